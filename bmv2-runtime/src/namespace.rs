@@ -1,0 +1,63 @@
+//! Moves this process into a network namespace that holds only a loopback interface.
+
+use std::io;
+
+/// Must be called before the process starts a thread. After a failure the process may have no
+/// network at all.
+#[cfg(target_os = "linux")]
+pub(crate) fn enter() -> io::Result<()> {
+    use nix::sched::{CloneFlags, unshare};
+    use nix::unistd::{getegid, geteuid};
+
+    if unshare(CloneFlags::CLONE_NEWNET).is_err() {
+        // An ordinary user gets a network namespace only inside a user namespace.
+        let (user, group) = (geteuid(), getegid());
+        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
+        std::fs::write("/proc/self/setgroups", "deny")?;
+        std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    }
+    raise_loopback()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn enter() -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// `ip link set lo up`, as one rtnetlink request, since iproute2 need not be installed.
+#[cfg(target_os = "linux")]
+fn raise_loopback() -> io::Result<()> {
+    use std::fs::File;
+    use std::io::{Read, Write};
+
+    use nix::libc::{IFF_UP, NLM_F_ACK, NLM_F_REQUEST, RTM_NEWLINK};
+    use nix::sys::socket::{AddressFamily, SockFlag, SockProtocol, SockType, socket};
+
+    const REQUEST_BYTES: u32 = 32;
+    const LOOPBACK_INDEX: u32 = 1;
+    let request = [
+        // nlmsghdr: length, type, flags, then a sequence number and a port that may be zero.
+        &REQUEST_BYTES.to_ne_bytes()[..],
+        &RTM_NEWLINK.to_ne_bytes(),
+        &((NLM_F_REQUEST | NLM_F_ACK) as u16).to_ne_bytes(),
+        &[0; 8],
+        // ifinfomsg: any family and type, the interface, its flags, and which of them to change.
+        &[0; 4],
+        &LOOPBACK_INDEX.to_ne_bytes(),
+        &IFF_UP.to_ne_bytes(),
+        &IFF_UP.to_ne_bytes(),
+    ];
+    let (family, protocol) = (AddressFamily::Netlink, SockProtocol::NetlinkRoute);
+    let mut kernel = File::from(socket(family, SockType::Raw, SockFlag::SOCK_CLOEXEC, protocol)?);
+    kernel.write_all(&request.concat())?;
+
+    // The answer is an nlmsghdr and a negated errno.
+    let mut answer = [0; 20];
+    kernel.read_exact(&mut answer)?;
+    let [.., a, b, c, d] = answer;
+    match i32::from_ne_bytes([a, b, c, d]) {
+        0 => Ok(()),
+        negated => Err(io::Error::from_raw_os_error(-negated)),
+    }
+}

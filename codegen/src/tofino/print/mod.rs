@@ -1,0 +1,168 @@
+//! Prints placed tables as TNA or T2NA, with the script that drives them.
+
+mod register;
+mod script;
+mod table;
+
+use super::tables::{Destination, Work};
+use super::wires::{Bits, Piece, Place, Source, Wires};
+use super::{Chip, Placed};
+use crate::p4::{Code, Names, comment, describe};
+use askama::Template;
+use std::collections::BTreeSet;
+
+/// The skeleton's own names that have an underscore.
+const SKELETON_NAMES: &[&str] = &[
+    "from_parser",
+    "to_deparser",
+    "to_queue",
+    "to_port",
+    "to_wire",
+    "headers_t",
+    "metadata_t",
+    "digest_t",
+    "port_metadata_unpack",
+    "funnel_shift_right",
+    "is_validated",
+];
+
+#[derive(Template)]
+#[template(path = "tofino/program.p4", escape = "none")]
+struct Skeleton {
+    is_tofino2: bool,
+    queries: String,
+    stages: u32,
+    /// Whether the program reads a header after IP's.
+    parses_transport: bool,
+    /// The header fields that must read 0 when they are missing.
+    fields: BTreeSet<&'static str>,
+    slots: Vec<Member>,
+    digest: Vec<Member>,
+    pairs: BTreeSet<u8>,
+    declarations: String,
+    statements: String,
+}
+
+/// A member of the metadata or of the digest.
+struct Member {
+    name: String,
+    width: u8,
+    path: String,
+}
+
+struct Printer<'a> {
+    placed: &'a Placed,
+    names: Names,
+    slots: Vec<String>,
+    registers: Vec<String>,
+    /// The tables so far that ask for a digest, each after its stage.
+    digest_tables: Vec<(u32, String)>,
+    code: Code,
+}
+
+pub(super) fn files(placed: &Placed) -> Vec<(&'static str, String)> {
+    let Placed { program, machine, .. } = placed;
+    let mut names = Names::beside(SKELETON_NAMES);
+    let registers = program.registers.iter().map(|it| names.fresh(&it.name)).collect();
+    let slots = machine.slots.iter().map(|slot| names.fresh(&slot.name)).collect();
+    let (digest_tables, code) = (Vec::new(), Code::at_depth(1));
+    let mut printer = Printer { placed, names, slots, registers, digest_tables, code };
+    let mut statements = Code::at_depth(2);
+    let mut selectors = Vec::new();
+    for stage in 0..placed.placement.stages() {
+        statements.heading(&format!("Stage {stage}"));
+        let tables = machine.tables.iter().zip(&placed.placement.0);
+        for (table, _) in tables.filter(|&(_, &own)| own == stage) {
+            let made_for = describe(&program[table.origin]);
+            printer.code.heading(match table.work {
+                Work::Bank(_) => "The control plane picks the bank that fills.",
+                _ if matches!(
+                    (&table.work, table.writes),
+                    (Work::Compute(_), Destination::Digest)
+                ) =>
+                {
+                    "Sends a digest if any query nominates a key."
+                }
+                _ => made_for.as_deref().unwrap_or("Shared by the queries."),
+            });
+            let name = printer.table(table, stage);
+            statements.line(format_args!("{}.apply();", name.table));
+            if let Work::Bank(window) = table.work {
+                selectors.push((window, name));
+            }
+        }
+    }
+    let script = printer.script(&selectors);
+    vec![("program.p4", format!("{}\n", printer.skeleton(statements))), ("control.py", script)]
+}
+
+impl Printer<'_> {
+    fn skeleton(self, statements: Code) -> Skeleton {
+        let Placed { chip, program, machine, placement } = self.placed;
+        let read = machine.tables.iter().flat_map(|table| table.reads()).map(|bits| bits.source);
+        let read: BTreeSet<Source> =
+            read.chain(machine.digest()).chain(machine.banks.clone()).collect();
+        let (mut fields, mut headers, mut slots) = (BTreeSet::new(), Vec::new(), Vec::new());
+        for &source in &read {
+            match source.place {
+                Place::Header(path) if path.starts_with("hdr.") => _ = fields.insert(path),
+                Place::Header(_) => {}
+                Place::Valid(header) => headers.push(header),
+                Place::Slot(_) => slots.push(self.member(source)),
+            }
+        }
+        let is_transport = |path: &&str| {
+            ["hdr.tcp", "hdr.udp", "hdr.icmp"].iter().any(|header| path.starts_with(header))
+        };
+        let mut queries: Vec<_> = program.origins.iter().map(|it| it.query.as_str()).collect();
+        let mut named = BTreeSet::from([""]);
+        queries.retain(|query| named.insert(query));
+        Skeleton {
+            is_tofino2: *chip == Chip::Tofino2,
+            queries: comment(&queries.join(", ")),
+            stages: placement.stages(),
+            parses_transport: fields.iter().chain(&headers).any(is_transport),
+            fields,
+            slots,
+            digest: machine.digest().into_iter().map(|source| self.member(source)).collect(),
+            pairs: program.registers.iter().filter(|it| it.paired).map(|it| it.width).collect(),
+            declarations: self.code.finish(),
+            statements: statements.finish(),
+        }
+    }
+
+    fn member(&self, source: Source) -> Member {
+        let name = match source.place {
+            Place::Slot(slot) => self.slots[slot.0].clone(),
+            // Slots have lower-case names, so these cannot be taken.
+            Place::Header(path) | Place::Valid(path) => {
+                path.trim_start_matches("hdr.").replace('.', "_").to_ascii_uppercase()
+            }
+        };
+        Member { name, width: source.width, path: self.source(source) }
+    }
+
+    fn source(&self, source: Source) -> String {
+        match source.place {
+            Place::Valid(header) => format!("{header}.isValid()"),
+            Place::Header(path) => path.into(),
+            Place::Slot(slot) => format!("meta.{}", self.slots[slot.0]),
+        }
+    }
+
+    fn bits(&self, bits: Bits) -> String {
+        let Bits { source, low, width } = bits;
+        match bits.is_whole() {
+            true => self.source(source),
+            false => format!("{}[{}:{low}]", self.source(source), low + width - 1),
+        }
+    }
+
+    fn pieces(&self, wires: &Wires) -> Vec<String> {
+        let text = |piece| match piece {
+            Piece::Bits(bits) => self.bits(bits),
+            Piece::Const { number, width } => format!("{width}w{number}"),
+        };
+        wires.pieces().map(text).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Rewrites a program into one with the same meaning that has only what Tofino has.
+//!
+//! Afterwards, arithmetic has 8, 16 or 32 bits, each comparison is with a constant, and each
+//! register action is one that [`super::salu::Salu`] accepts.
+
+mod access;
+mod algebra;
+mod arithmetic;
+
+use super::{Chip, Lack, Refusal, SIMPLIFY};
+use flowgauge_pipeline::{BinaryOp, Builder, Op, Program, ValueId, mask};
+
+/// Far more than the tables of any chip could compute.
+const MAX_VALUES: usize = 8192;
+
+/// Registers and reports keep their ids and names.
+pub(super) fn rewrite(program: &Program, chip: Chip) -> Result<Program, Refusal> {
+    let mut rewriter = Rewriter { builder: Builder::beside(program), chip };
+    let mut values: Vec<ValueId> = Vec::new();
+    for value in &program.values {
+        rewriter.builder.at(program[value.origin].clone());
+        let mut op = value.op.clone();
+        op.visit_operands(|operand| *operand = values[operand.index()]);
+        let new = rewriter.value(op, value.width).map_err(|lack| lack.at(value.origin))?;
+        if rewriter.builder.program().values.len() > MAX_VALUES {
+            let lack = Lack::new("it needs more operations than a chip has tables", SIMPLIFY);
+            return Err(lack.at(value.origin));
+        }
+        value.name.iter().for_each(|name| _ = rewriter.builder.name(new, name));
+        values.push(new);
+    }
+    for report in &program.reports {
+        rewriter.builder.at(program[report.origin].clone());
+        let key: Vec<_> = report.key.iter().map(|part| values[part.index()]).collect();
+        let guard = values[report.guard.index()];
+        rewriter.builder.report(&report.name, report.window, guard, &key, report.capacity);
+    }
+    Ok(rewriter.builder.finish())
+}
+
+struct Rewriter {
+    builder: Builder,
+    chip: Chip,
+}
+
+impl Rewriter {
+    fn value(&mut self, op: Op, width: u8) -> Result<ValueId, Lack> {
+        Ok(match op {
+            Op::Not(operand) if width > 1 => {
+                let ones = self.builder.constant(mask(width), width);
+                self.binary(BinaryOp::Xor, operand, ones)?
+            }
+            Op::Not(operand) => self.builder.not(operand),
+            Op::Binary(op, left, right) => self.binary(op, left, right)?,
+            Op::Compare(comparison, left, right) => self.compare(comparison, left, right)?,
+            Op::Select { condition, then, otherwise } => self.select(condition, then, otherwise),
+            Op::Slice { value, low } => self.builder.slice(value, low, width),
+            Op::Concat(parts) => self.builder.concat(&parts),
+            Op::Lookup { key, entries, default } => self.lookup(key, &entries, default, width),
+            Op::Access(access) => self.access(*access)?,
+            Op::Const(_) | Op::Field { .. } | Op::Present(_) | Op::Hash { .. } => {
+                self.builder.value(op, width)
+            }
+        })
+    }
+}

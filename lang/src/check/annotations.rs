@@ -1,0 +1,209 @@
+//! `@window`, `@accuracy` and `@sketch`.
+
+use super::{Checked, Checker};
+use crate::suggest::unknown;
+use crate::syntax::ast::{Argument, Call, Definition, DefinitionKind, Term, TermKind};
+use crate::syntax::literal::Literal;
+use crate::{Aggregate, BinaryOp, Diagnostic, Family, Intent, Op, Pin, Window};
+
+pub(super) const DEFAULT_WINDOW: Window = Window { micros: 1_000_000 };
+
+const ANNOTATIONS: [&str; 3] = ["window", "accuracy", "sketch"];
+const BOUNDS: [&str; 4] = ["precision", "recall", "error", "confidence"];
+const PIN_SETTINGS: [&str; 4] = ["family", "rows", "width", "bits"];
+
+impl Checker<'_> {
+    pub(super) fn check_placement(&mut self, definition: &Definition) {
+        let is_pipeline = matches!(definition.value.kind, TermKind::Pipe(..));
+        let is_query = definition.kind == DefinitionKind::Query;
+        self.check_annotations(&definition.annotations, is_query, is_pipeline);
+    }
+
+    pub(super) fn check_annotations(&mut self, calls: &[Call], on_query: bool, on_operators: bool) {
+        for (place, Call { name, keys, .. }) in calls.iter().enumerate() {
+            let word = name.text.as_str();
+            let error = |problem: &str| Diagnostic::new(name.span, format!("`@{word}` {problem}"));
+            self.note(match word {
+                _ if !ANNOTATIONS.contains(&word) => {
+                    unknown(name.span, "annotation", word, &ANNOTATIONS)
+                }
+                _ if !keys.is_empty() => error("takes no keys"),
+                "sketch" if on_operators => continue,
+                "sketch" => error("belongs on a pipeline or on an operator"),
+                _ if !on_query => error("belongs on a query")
+                    .help("a `let` takes the window and accuracy of the query that uses it"),
+                _ if calls[..place].iter().any(|earlier| earlier.name.text == word) => {
+                    error("is given twice")
+                }
+                _ => continue,
+            });
+        }
+    }
+
+    /// After a mistake the default stands in, so that the query is still checked.
+    pub(super) fn window_and_intent(&mut self, calls: &[Call]) -> (Window, Intent) {
+        let named = |word| calls.iter().find(|call| call.name.text == word);
+        let window = named("window").and_then(|call| self.window(call).ok());
+        let intent = named("accuracy").and_then(|call| self.intent(call).ok());
+        (window.unwrap_or(DEFAULT_WINDOW), intent.unwrap_or_default())
+    }
+
+    fn window(&mut self, call: &Call) -> Checked<Window> {
+        const LONGEST: i128 = (1 << 48) - 1;
+        let [length] = self.positional(call, "@window(500ms)")?;
+        match self.constant(length)?.as_whole() {
+            _ if !self.has_time_unit(length) => {
+                let error = Diagnostic::new(length.span, "a window's length needs a unit of time");
+                self.report(error.help("write it like `500ms`, `1s` or `5min`"))
+            }
+            Some(micros @ 1..=LONGEST) => Ok(Window { micros: micros as u64 }),
+            _ => self.fail(length.span, "a window is 1 to 2^48 whole microseconds long"),
+        }
+    }
+
+    /// Whether a constant is written with a time, directly or through the constants that it names.
+    fn has_time_unit(&self, term: &Term) -> bool {
+        let (mut pending, mut seen) = (vec![term], std::collections::HashSet::new());
+        while let Some(term) = pending.pop() {
+            match &term.kind {
+                TermKind::Literal(Literal::Micros(_)) => return true,
+                TermKind::Name(name) => {
+                    let places = self.modules.find(term.span.file, name).into_iter();
+                    let fresh = places.filter(|&place| seen.insert(place));
+                    pending.extend(fresh.map(|place| &self.modules.definitions[place].value));
+                }
+                _ => pending.extend(term.parts()),
+            }
+        }
+        false
+    }
+
+    fn intent(&mut self, call: &Call) -> Checked<Intent> {
+        let mut shares = [None; 4];
+        self.each(&call.arguments, |checker, argument| {
+            let (bound, share) = checker.bound(argument)?;
+            match shares[bound].replace(share) {
+                Some(_) => {
+                    checker.fail(argument.value.span, format!("`{}` is given twice", BOUNDS[bound]))
+                }
+                None => Ok(()),
+            }
+        })?;
+        let [precision, recall, error, confidence] = shares;
+        let default = Intent::default();
+        let confidence = confidence.unwrap_or(default.confidence);
+        Ok(match precision.or(recall).or(error) {
+            Some(_) => Intent { precision, recall, error, confidence },
+            None => Intent { confidence, ..default },
+        })
+    }
+
+    /// The bound's place in [`BOUNDS`], and its value.
+    fn bound(&mut self, argument: &Argument) -> Checked<(usize, f64)> {
+        let (word, span, op, value) = match (&argument.name, &argument.value.kind) {
+            (Some(name), _) => (Some(name.text.as_str()), name.span, BinaryOp::Eq, &argument.value),
+            (None, TermKind::Binary(op, name, value)) => (name.as_name(), name.span, *op, &**value),
+            _ => (None, argument.value.span, BinaryOp::Eq, &argument.value),
+        };
+        let Some(word) = word else {
+            return self.fail(span, "expected a bound, such as `recall >= 95%` or `error <= 3%`");
+        };
+        let Some(bound) = BOUNDS.iter().position(|&known| known == word) else {
+            return self.report(unknown(span, "bound", word, &BOUNDS));
+        };
+        let (sign, fits) = match word {
+            "error" => ("<=", matches!(op, BinaryOp::Le | BinaryOp::Lt | BinaryOp::Eq)),
+            _ => (">=", matches!(op, BinaryOp::Ge | BinaryOp::Gt | BinaryOp::Eq)),
+        };
+        if !fits {
+            return self.fail(argument.value.span, format!("`{word}` is bounded with `{sign}`"));
+        }
+        match self.constant(value)?.as_const().and_then(|share| share.as_f64()) {
+            Some(share) if (0.0..=1.0).contains(&share) => Ok((bound, share)),
+            _ => {
+                let written = self.modules.sources.excerpt(value.span);
+                let problem = format!("`{word}` must be between 0% and 100%, not `{written}`");
+                self.report(Diagnostic::new(value.span, problem).help("write it like `95%`"))
+            }
+        }
+    }
+
+    /// Runs `check` with the pins among `calls` in force, in place of any from further out.
+    pub(super) fn pinned(
+        &mut self,
+        calls: &[Call],
+        check: impl FnOnce(&mut Self) -> Checked<super::Flow>,
+    ) -> Checked<super::Flow> {
+        let calls: Vec<_> = calls.iter().filter(|call| call.name.text == "sketch").collect();
+        let pins = self.each(&calls, |checker, call| checker.pin(call)).unwrap_or_default();
+        if pins.is_empty() {
+            return check(self);
+        }
+        let outer = std::mem::replace(&mut self.context.pins, pins.clone());
+        let flow = check(self);
+        self.context.pins = outer;
+        let nodes = self.program.needed_by([flow.as_ref().map_err(|&error| error)?.node]);
+        for (pin, call) in pins.iter().zip(calls) {
+            if !nodes.iter().any(|&node| self.program[node].pins.contains(pin)) {
+                self.note(Diagnostic::new(call.span, "no operator here can use this sketch").help(
+                    "`reduce` takes count_min, count_sketch or fingerprint; `distinct` takes bloom \
+                     or counting_bloom; a distinct count takes linear_counting, hyperloglog or \
+                     coupons; `groupby` takes count_min or fingerprint",
+                ));
+            }
+        }
+        flow
+    }
+
+    fn pin(&mut self, call: &Call) -> Checked<Pin> {
+        let mut pin = Pin::default();
+        self.each(&call.arguments, |checker, Argument { name, value }| {
+            let (word, span) = name.as_ref().map_or(("family", value.span), |n| (&n.text, n.span));
+            let (size, most) = match word {
+                "family" => return checker.family(value).map(|family| pin.family = Some(family)),
+                "rows" | "depth" => (&mut pin.rows, 16),
+                "width" | "cells" => (&mut pin.width, 1 << 26),
+                "bits" => (&mut pin.bits, 1024),
+                _ => return checker.report(unknown(span, "setting", word, &PIN_SETTINGS)),
+            };
+            *size = Some(checker.whole_in(value, 1..=most, &format!("`{word}`"))? as u32);
+            Ok(())
+        })?;
+        Ok(pin)
+    }
+
+    fn family(&mut self, term: &Term) -> Checked<Family> {
+        let word = self.modules.sources.excerpt(term.span);
+        match Family::named(&word) {
+            Some(family) => Ok(family),
+            None => {
+                self.report(unknown(term.span, "family", &word, &Family::ALL.map(Family::name)))
+            }
+        }
+    }
+
+    /// Those of the pins in force that this operator can use.
+    pub(super) fn pins_for(&self, op: &Op) -> Vec<Pin> {
+        use Family::*;
+        const SETS: &[Family] = &[Bloom, CountingBloom];
+        const COUNTERS: &[Family] = &[CountMin, CountSketch, Fingerprint];
+        const CARDINALITIES: &[Family] = &[LinearCounting, HyperLogLog, Coupons];
+        let families = match op {
+            Op::Distinct { .. } => SETS.to_vec(),
+            Op::Emit { .. } | Op::Groupby { .. } => COUNTERS.to_vec(),
+            Op::Reduce { aggregates, .. } if aggregates.is_empty() => SETS.to_vec(),
+            Op::Reduce { input, aggregates, .. } => {
+                if aggregates.iter().any(|one| matches!(one, Aggregate::CountDistinct(_))) {
+                    Family::ALL.to_vec()
+                } else if matches!(self.program[*input].op, Op::Distinct { .. }) {
+                    [COUNTERS, CARDINALITIES].concat()
+                } else {
+                    COUNTERS.to_vec()
+                }
+            }
+            _ => return Vec::new(),
+        };
+        let suits = |pin: &Pin| pin.family.is_none_or(|family| families.contains(&family));
+        self.context.pins.iter().copied().filter(suits).collect()
+    }
+}

@@ -1,0 +1,233 @@
+//! The loads of one network, with what it takes to update them.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use flowgauge_model::{IpNet, Network, RouterId};
+use flowgauge_routing::{Destinations, Routes};
+use serde::{Deserialize, Serialize};
+
+use crate::binding::{Binding, Placement};
+use crate::graph::{Basis, Graph, Setting, Sink};
+use crate::loads::Account;
+use crate::rows::{Rows, Sign};
+use crate::traffic::PER_BPS;
+use crate::workers::Workers;
+use crate::{Error, Loads, MAX_CELLS, Transit, Volumes, underlay};
+
+/// One network under some traffic, with nothing failed.
+pub struct Analysis<'a> {
+    pub(crate) network: &'a Network,
+    pub(crate) volumes: &'a Volumes,
+    pub(crate) binding: Binding,
+    pub(crate) routes: Routes<'a>,
+    pub(crate) loads: Loads,
+    /// For each destination that has traffic.
+    pub(crate) bases: Vec<Option<Arc<Basis>>>,
+    pub(crate) transit: Arc<dyn Transit>,
+}
+
+/// The part of an analysis that a baseline holds beside its loads and transit volumes.
+#[derive(Serialize, Deserialize)]
+pub struct Saved {
+    distances: Option<Vec<u32>>,
+    placement: Arc<Placement>,
+    bases: Vec<Option<Arc<Basis>>>,
+}
+
+impl<'a> Analysis<'a> {
+    /// Computes everything. Fails with [`Error::Split`] if the classes are too coarse for this network.
+    pub fn new(network: &'a Network, volumes: &'a Volumes) -> Result<Self, Error> {
+        let (binding, routes) =
+            rayon::join(|| Binding::new(network, volumes, None), || Routes::new(network));
+        Self::compute(network, volumes, binding?, routes)
+    }
+
+    pub(crate) fn compute(
+        network: &'a Network,
+        volumes: &'a Volumes,
+        binding: Binding,
+        routes: Routes<'a>,
+    ) -> Result<Self, Error> {
+        let (width, accounts) = (volumes.timeline().len(), Account::count(network.links.len()));
+        if (network.routers.len().pow(2) + accounts).saturating_mul(width) > MAX_CELLS {
+            return Err(Error::TooLarge);
+        }
+        let setting = Setting::new(network, volumes, &binding, &routes);
+        let mut loads = loads_of(volumes, vec![0; accounts * width]);
+        loads.absorb(&charge_entries(&setting));
+
+        let tunnels: Vec<_> =
+            network.routers.iter().map(|_| Mutex::new(Rows::new(width))).collect();
+        let bases = push_destinations(&setting, &tunnels, &mut loads)?;
+        let spread = |accounts: &mut Rows, target: usize| {
+            let mut routers = lock(&tunnels[target]);
+            if !routers.keys().is_empty() {
+                underlay::spread(
+                    routes.igp(),
+                    RouterId::from_index(target),
+                    width,
+                    &mut routers,
+                    accounts,
+                );
+            }
+            Ok(())
+        };
+        Workers::All
+            .run(tunnels.len(), || Rows::new(width), spread)?
+            .iter()
+            .for_each(|rows| loads.absorb(rows));
+        let transit: Vec<Rows> =
+            tunnels.iter().map(|rows| std::mem::take(&mut *lock(rows))).collect();
+        Ok(Self { network, volumes, binding, routes, loads, bases, transit: Arc::new(transit) })
+    }
+
+    pub fn save(&self) -> Saved {
+        let (placement, bases) = (self.binding.placement.clone(), self.bases.clone());
+        Saved { distances: self.routes.igp().distances(), placement, bases }
+    }
+
+    /// Takes up a saved analysis of the same network and flows, with the `cells` of its loads.
+    pub fn restore(
+        network: &'a Network,
+        volumes: &'a Volumes,
+        saved: Saved,
+        cells: Vec<i64>,
+        transit: Arc<dyn Transit>,
+    ) -> Result<Self, Error> {
+        let routes = || {
+            saved
+                .distances
+                .map_or_else(|| Routes::new(network), |all| Routes::restore(network, &all))
+        };
+        let placement =
+            Some(saved.placement).filter(|placement| placement.volumes == volumes.checksum());
+        let (binding, routes) = rayon::join(|| Binding::new(network, volumes, placement), routes);
+        let (binding, bases) = (binding?, saved.bases);
+        let has_bases = bases.iter().map(Option::is_some).eq(binding
+            .placement
+            .blocks
+            .iter()
+            .map(|blocks| !blocks.is_empty()));
+        if !has_bases
+            || cells.len() != Account::count(network.links.len()) * volumes.timeline().len()
+        {
+            return Err(Error::Damaged("the saved state does not fit its network".into()));
+        }
+        Ok(Self {
+            network,
+            volumes,
+            binding,
+            routes,
+            loads: loads_of(volumes, cells),
+            bases,
+            transit,
+        })
+    }
+
+    pub fn network(&self) -> &'a Network {
+        self.network
+    }
+
+    pub fn volumes(&self) -> &'a Volumes {
+        self.volumes
+    }
+
+    pub fn routes(&self) -> &Routes<'a> {
+        &self.routes
+    }
+
+    pub fn destinations(&self) -> &Destinations {
+        self.binding.placement.with_prefixes.get_or_init(|| Destinations::new(self.network))
+    }
+
+    pub fn loads(&self) -> &Loads {
+        &self.loads
+    }
+
+    pub fn transit(&self) -> &dyn Transit {
+        &*self.transit
+    }
+
+    /// The prefixes with traffic for which BGP does not converge, sorted.
+    pub fn unconverged(&self) -> Vec<IpNet> {
+        sorted(self.bases.iter().flatten().filter_map(|basis| basis.unconverged))
+    }
+
+    pub(crate) fn setting<'s>(&'s self, routes: &'s Routes<'s>) -> Setting<'s> {
+        Setting::new(self.network, self.volumes, &self.binding, routes)
+    }
+}
+
+impl Volumes {
+    /// Fails with [`Error::Split`] if `network` tells apart flows that are in one class here.
+    pub fn fit(&self, network: &Network) -> Result<(), Error> {
+        Placement::new(network, self).map(drop)
+    }
+}
+
+pub(crate) fn sorted(prefixes: impl Iterator<Item = IpNet>) -> Vec<IpNet> {
+    let mut prefixes: Vec<_> = prefixes.collect();
+    prefixes.sort_unstable();
+    prefixes.dedup();
+    prefixes
+}
+
+fn loads_of(volumes: &Volumes, cells: Vec<i64>) -> Loads {
+    Loads { snapshots: volumes.timeline().len(), per_bps: PER_BPS * volumes.scale() as f64, cells }
+}
+
+/// What is offered, what the ingress ports carry, and what is lost at the edge.
+fn charge_entries(setting: &Setting) -> Rows {
+    let mut accounts = Rows::new(setting.volumes.timeline().len());
+    for (entry, admission) in setting.admissions.iter().enumerate() {
+        let volume = setting.entry_volume(entry);
+        for account in [Some(Account::Offered), admission.account()].into_iter().flatten() {
+            Sign::Add.apply(accounts.row(account.key()), &volume);
+        }
+    }
+    accounts
+}
+
+/// Builds every destination's graph, and leaves in `tunnels` what enters the underlay.
+fn push_destinations(
+    setting: &Setting,
+    tunnels: &[Mutex<Rows>],
+    loads: &mut Loads,
+) -> Result<Vec<Option<Arc<Basis>>>, Error> {
+    let destinations: Vec<_> = setting.placement.with_traffic().collect();
+    let (width, nothing) = (loads.snapshots, Graph::default());
+    let start = || (Graph::default(), Shared { accounts: Rows::new(width), tunnels }, Vec::new());
+    let workers = Workers::All.run(destinations.len(), start, |(graph, sink, found), index| {
+        found.push((destinations[index], graph.build(setting, destinations[index])?));
+        graph.emit(&nothing, sink, Sign::Add);
+        Ok(())
+    })?;
+    let mut bases = vec![None; setting.placement.blocks.len()];
+    for (_, sink, found) in workers {
+        loads.absorb(&sink.accounts);
+        found
+            .into_iter()
+            .for_each(|(destination, basis)| bases[destination.0 as usize] = Some(Arc::new(basis)));
+    }
+    Ok(bases)
+}
+
+/// The tunnel table is too large for each worker to have its own.
+struct Shared<'t> {
+    accounts: Rows,
+    tunnels: &'t [Mutex<Rows>],
+}
+
+impl Sink for Shared<'_> {
+    fn charge(&mut self, account: Account, volume: &[i64], sign: Sign) {
+        sign.apply(self.accounts.row(account.key()), volume);
+    }
+
+    fn tunnel(&mut self, from: RouterId, to: RouterId, volume: &[i64], sign: Sign) {
+        sign.apply(lock(&self.tunnels[to.index()]).row(from.0), volume);
+    }
+}
+
+fn lock(rows: &Mutex<Rows>) -> MutexGuard<'_, Rows> {
+    rows.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,67 @@
+//! Flow classes, the load graph and failure scenarios.
+//!
+//! Flows are reduced to [`Volumes`] per class. An [`Analysis`] pushes them through one network in two layers:
+//! a small graph per destination (`graph`), whose tunnels are summed per pair of routers and then spread over
+//! the IGP's paths (`underlay`). All sums are of integers, and every split is made from a node's whole input, so
+//! the order of the work never shows in a result, and an update (`update`) gives the bits of a full computation.
+//!
+//! Internal to flowgauge: the stable interface is the command line and its file formats.
+
+mod analysis;
+mod binding;
+mod explain;
+mod graph;
+mod loads;
+mod rows;
+mod sweep;
+mod traffic;
+mod underlay;
+mod update;
+mod workers;
+
+pub use analysis::{Analysis, Saved};
+pub use explain::{Contribution, Subject};
+pub use loads::{Loads, Outcome, Series};
+pub use sweep::{FailureSets, Judge, Sweep, sweep};
+pub use traffic::{
+    Blocks, Catalogue, ClassKey, Classes, Description, Entry, ErrorBound, Ingest, Prefixes, Target,
+    Timeline, Volumes, union,
+};
+pub use underlay::Transit;
+pub use update::Scenario;
+
+/// Why loads could not be computed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there are no flows")]
+    NoFlows,
+    #[error("some flows have {0} and others have {1}; check them separately")]
+    MixedTimes(String, String),
+    #[error(
+        "the flows span more than the limit of {} snapshots; choose longer ones with --bin",
+        traffic::MAX_SNAPSHOTS
+    )]
+    TooManySnapshots,
+    #[error(
+        "so many snapshots of this traffic are over the memory limit of {} GiB; choose longer ones with --bin, or \
+         ingest the flows in parts and keep the --busiest",
+        MAX_CELLS >> 27
+    )]
+    TooLarge,
+    #[error("the flows of one snapshot add up to more than the limit of 1 Pbit/s")]
+    TooMuchTraffic,
+    #[error("snapshots of {0} s cannot be made from snapshots of {1} s")]
+    Rebin(u32, u32),
+    #[error("the network treats parts of the class of {0} differently")]
+    Split(Prefixes),
+    #[error("{0}")]
+    Unmergeable(&'static str),
+    #[error("there are more than the limit of 10^15 sets of failures; lower --up-to")]
+    TooManyScenarios,
+    /// Stored volumes or state could not be read back.
+    #[error("{0}")]
+    Damaged(String),
+}
+
+/// The most 8-byte volumes that one table may hold.
+const MAX_CELLS: usize = 16 << 27;

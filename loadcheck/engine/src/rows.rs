@@ -1,0 +1,88 @@
+//! Sparse tables of volumes, with a row for each key that is in use and a column for each snapshot.
+
+const ABSENT: u32 = u32::MAX;
+
+#[derive(Clone, Default)]
+pub(crate) struct Rows {
+    width: usize,
+    /// Each key's place in `keys`.
+    places: Vec<u32>,
+    keys: Vec<u32>,
+    cells: Vec<i64>,
+}
+
+impl Rows {
+    pub(crate) fn new(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, key: u32) -> Option<&[i64]> {
+        let place = *self.places.get(key as usize).filter(|&&place| place != ABSENT)?;
+        Some(&self.cells[place as usize * self.width..][..self.width])
+    }
+
+    /// The row of `key`, which starts as zeros.
+    #[inline]
+    pub(crate) fn row(&mut self, key: u32) -> &mut [i64] {
+        if self.places.len() <= key as usize {
+            self.places.resize((key as usize + 1).next_power_of_two(), ABSENT);
+        }
+        let place = &mut self.places[key as usize];
+        if *place == ABSENT {
+            *place = self.keys.len() as u32;
+            self.keys.push(key);
+            self.cells.resize(self.cells.len() + self.width, 0);
+        }
+        &mut self.cells[*place as usize * self.width..][..self.width]
+    }
+
+    /// In the order in which they were first used.
+    pub(crate) fn keys(&self) -> &[u32] {
+        &self.keys
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &[i64])> {
+        self.keys.iter().copied().zip(self.cells.chunks_exact(self.width))
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        for (key, row) in other.iter() {
+            add(self.row(key), row);
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        for key in self.keys.drain(..) {
+            self.places[key as usize] = ABSENT;
+        }
+        self.cells.clear();
+    }
+}
+
+/// Whether volume is put somewhere or taken back.
+#[derive(Clone, Copy)]
+pub(crate) enum Sign {
+    Add,
+    Retract,
+}
+
+impl Sign {
+    #[inline]
+    pub(crate) fn apply(self, row: &mut [i64], volume: &[i64]) {
+        match self {
+            Self::Add => add(row, volume),
+            Self::Retract => row.iter_mut().zip(volume).for_each(|(cell, part)| *cell -= part),
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn add(row: &mut [i64], volume: &[i64]) {
+    row.iter_mut().zip(volume).for_each(|(cell, part)| *cell += part);
+}
+
+#[inline]
+pub(crate) fn is_zero(row: &[i64]) -> bool {
+    row.iter().all(|&cell| cell == 0)
+}

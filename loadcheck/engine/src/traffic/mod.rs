@@ -1,0 +1,23 @@
+//! Reduces flows to a volume per class and snapshot.
+
+mod block;
+mod classes;
+mod ingest;
+mod partition;
+mod ranges;
+mod reshape;
+mod sample;
+mod timeline;
+mod volumes;
+
+pub use block::Blocks;
+pub(crate) use block::Origin;
+pub use classes::{Classes, union};
+pub(crate) use classes::{destination_grouping, source_grouping};
+pub use ingest::Ingest;
+pub use partition::Prefixes;
+pub use sample::ErrorBound;
+pub(crate) use timeline::MAX_SNAPSHOTS;
+pub use timeline::Timeline;
+pub use volumes::{Catalogue, ClassKey, Description, Entry, Target, Volumes};
+pub(crate) use volumes::{Names, PER_BPS};

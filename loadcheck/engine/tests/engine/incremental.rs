@@ -1,0 +1,146 @@
+//! Updates, restored baselines and sweeps give the bits of a full computation.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Instant;
+
+use flowgauge_engine::{Analysis, FailureSets, Judge, Outcome, Scenario, Sweep, sweep};
+use flowgauge_model::{DirectedLink, Failure, Network};
+
+use crate::random::Dice;
+use crate::reference::shut_down;
+use crate::{ingest, seeds};
+
+#[track_caller]
+fn assert_is_full_computation(analysis: &Analysis, failures: &[Failure], seed: u64) {
+    let scenario = analysis.fail(failures).unwrap();
+    let failed = shut_down(analysis.network(), failures);
+    let full = Analysis::new(&failed, analysis.volumes()).unwrap();
+    for link in failed.directed_links() {
+        assert_eq!(
+            scenario.link(link),
+            full.loads().link(link),
+            "seed {seed}, {failures:?}, {link:?}"
+        );
+    }
+    for outcome in Outcome::ALL {
+        assert_eq!(
+            scenario.outcome(outcome),
+            full.loads().outcome(outcome),
+            "seed {seed}, {failures:?}"
+        );
+    }
+    let differing = failed
+        .directed_links()
+        .filter(|&link| full.loads().link(link) != analysis.loads().link(link));
+    assert!(scenario.changed().map(|(link, _)| link).eq(differing), "seed {seed}, {failures:?}");
+    assert_eq!(scenario.unconverged(), full.unconverged(), "seed {seed}, {failures:?}");
+}
+
+#[test]
+fn a_failure_gives_the_bits_of_a_full_check() {
+    for seed in seeds(80) {
+        let mut dice = Dice::new(seed);
+        let network = dice.wan();
+        let volumes = ingest(&[&network], &dice.flows(&network));
+        let analysis = Analysis::new(&network, &volumes).unwrap();
+        for _ in 0..6 {
+            assert_is_full_computation(&analysis, &dice.failures(&network), seed);
+        }
+    }
+}
+
+#[test]
+fn a_chain_of_edits_gives_the_bits_of_full_checks_with_their_own_classes() {
+    for seed in seeds(100) {
+        let mut dice = Dice::new(seed);
+        let first = dice.wan();
+        let flows = dice.flows(&first);
+        let mut network = first.clone();
+        let steps: Vec<(&str, Network)> =
+            (0..4).map(|_| (dice.edit(&mut network), network.clone())).collect();
+        let networks: Vec<&Network> =
+            [&first].into_iter().chain(steps.iter().map(|(_, network)| network)).collect();
+        let volumes = ingest(&networks, &flows);
+
+        let mut analysis = Analysis::new(&first, &volumes).unwrap();
+        for (edit, network) in &steps {
+            analysis = analysis.change(network).unwrap();
+            let own = ingest(&[network], &flows);
+            let full = Analysis::new(network, &own).unwrap();
+            assert!(
+                analysis.loads() == full.loads(),
+                "seed {seed}: loads differ after the edit: {edit}"
+            );
+            assert_eq!(analysis.unconverged(), full.unconverged(), "seed {seed}, {edit}");
+            assert_is_full_computation(&analysis, &dice.failures(network), seed);
+        }
+    }
+}
+
+/// Keeps each link's highest peak among the scenarios that change it, with the first scenario to reach it.
+struct Worst;
+
+type Peaks = BTreeMap<DirectedLink, (f64, u64)>;
+
+fn keep_worst(peaks: &mut Peaks, link: DirectedLink, bps: f64, index: u64) {
+    let worst = peaks.entry(link).or_insert((bps, index));
+    if bps > worst.0 || (bps == worst.0 && index < worst.1) {
+        *worst = (bps, index);
+    }
+}
+
+impl Judge for Worst {
+    type Findings = Peaks;
+
+    fn judge(&self, peaks: &mut Peaks, index: u64, scenario: &Scenario) {
+        scenario.changed().for_each(|(link, load)| keep_worst(peaks, link, load.peak().1, index));
+    }
+
+    fn merge(&self, into: &mut Peaks, other: Peaks) {
+        other.into_iter().for_each(|(link, (bps, index))| keep_worst(into, link, bps, index));
+    }
+}
+
+#[test]
+fn a_sweep_in_shards_finds_what_brute_force_finds() {
+    for seed in seeds(6) {
+        let mut dice = Dice::new(seed);
+        let network = dice.wan();
+        let volumes = ingest(&[&network], &dice.flows(&network));
+        let analysis = Analysis::new(&network, &volumes).unwrap();
+        let elements = if seed % 2 == 0 {
+            network.link_ids().map(Failure::Link).collect()
+        } else {
+            network
+                .router_ids()
+                .map(Failure::Router)
+                .chain([Failure::Srlg("duct".into())])
+                .collect()
+        };
+        let sets = FailureSets::new(elements, 2).unwrap();
+
+        let mut expected = Peaks::new();
+        for index in 0..sets.len() {
+            let failed = shut_down(&network, &sets.failures(index));
+            let full = Analysis::new(&failed, &volumes).unwrap();
+            for link in network
+                .directed_links()
+                .filter(|&link| full.loads().link(link) != analysis.loads().link(link))
+            {
+                keep_worst(&mut expected, link, full.loads().link(link).peak().1, index);
+            }
+        }
+        let run = |range: Range<u64>, deadline| {
+            sweep(&analysis, &sets, Sweep { range, deadline, progress: &|_| () }, &Worst).unwrap()
+        };
+        let ((mut found, late), (early_found, early)) = (run(7..sets.len(), None), run(0..7, None));
+        Worst.merge(&mut found, early_found);
+        assert_eq!((found, early + late), (expected, sets.len()), "seed {seed}");
+        assert_eq!(
+            run(0..sets.len(), Some(Instant::now())).1,
+            0,
+            "a sweep that is out of time covers nothing"
+        );
+    }
+}

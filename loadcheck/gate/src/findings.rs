@@ -1,0 +1,216 @@
+//! What a sweep finds. Findings merge in any order to the same result, so a sweep may be split.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use flowgauge_model::DirectedLink;
+use serde::{Deserialize, Serialize};
+
+/// How many of the smallest violating scenarios a violation lists.
+const TRIGGERS: usize = 5;
+
+/// What the failure scenarios of a check, or of one shard of it, have shown.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// One for each state of the network.
+    pub(crate) states: Vec<StateFindings>,
+}
+
+impl Findings {
+    /// Adds another shard of the same check.
+    pub fn merge(&mut self, other: Self) {
+        self.states.resize_with(self.states.len().max(other.states.len()), Default::default);
+        self.states.iter_mut().zip(other.states).for_each(|(ours, theirs)| ours.merge(theirs));
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct StateFindings {
+    pub covered: u64,
+    /// The highest utilisation in any scenario.
+    pub busiest: Option<(High, DirectedLink)>,
+    /// For each direction, its highest utilisation in the scenarios that change it.
+    pub highs: Vec<Option<High>>,
+    #[serde(with = "pairs")]
+    pub tallies: BTreeMap<Key, Tally>,
+    /// The first scenario in which routing does not converge, and how many there are.
+    pub unconverged: Option<(Place, u64)>,
+}
+
+impl StateFindings {
+    #[inline]
+    pub fn raise(&mut self, link: DirectedLink, high: High) {
+        if self.highs.len() <= link.index() {
+            self.highs.resize(link.index() + 1, None);
+        }
+        let held = &mut self.highs[link.index()];
+        if held.is_none_or(|held| high.order() > held.order()) {
+            *held = Some(high);
+        }
+    }
+
+    pub fn raise_busiest(&mut self, high: High, link: DirectedLink) {
+        let order = |(high, link): (High, DirectedLink)| (high.order(), Reverse(link));
+        if self.busiest.is_none_or(|held| order((high, link)) > order(held)) {
+            self.busiest = Some((high, link));
+        }
+    }
+
+    pub fn record(&mut self, key: Key, sighting: Sighting) {
+        let tally = self.tallies.entry(key).or_insert_with(|| Tally::empty(sighting));
+        tally.scenarios += u64::from(sighting.place != Place::INTACT);
+        tally.see(sighting);
+        tally.see_trigger(sighting);
+    }
+
+    pub fn record_unconverged(&mut self, place: Place, count: u64) {
+        let (first, total) = self.unconverged.get_or_insert((place, 0));
+        (*first, *total) = (place.min(*first), *total + count);
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.covered += other.covered;
+        if let Some((high, link)) = other.busiest {
+            self.raise_busiest(high, link);
+        }
+        for (index, high) in other.highs.into_iter().enumerate() {
+            high.into_iter().for_each(|high| self.raise(DirectedLink::from_index(index), high));
+        }
+        for (key, theirs) in other.tallies {
+            let ours = self.tallies.entry(key).or_insert_with(|| Tally::empty(theirs.worst));
+            ours.scenarios += theirs.scenarios;
+            ours.see(theirs.worst);
+            theirs.triggers.into_iter().for_each(|trigger| ours.see_trigger(trigger));
+        }
+        if let Some((place, count)) = other.unconverged {
+            self.record_unconverged(place, count);
+        }
+    }
+}
+
+/// A scenario's place in the order that breaks ties: fewer failures first, and then by id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub size: u32,
+    pub index: u64,
+}
+
+impl Place {
+    pub const INTACT: Self = Self { size: 0, index: 0 };
+}
+
+/// Orders values while ignoring their last bits, so that rounding does not decide a tie.
+#[inline]
+pub(crate) fn rank(value: f64) -> i64 {
+    const IGNORED_BITS: u32 = 24;
+    let size = ((value.abs().to_bits() + (1 << (IGNORED_BITS - 1))) >> IGNORED_BITS) as i64;
+    if value < 0.0 { -size } else { size }
+}
+
+/// A utilisation, and the scenario that has it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct High {
+    pub utilization: f64,
+    pub place: Place,
+}
+
+impl High {
+    #[inline]
+    pub fn order(self) -> (i64, Reverse<Place>) {
+        (rank(self.utilization), Reverse(self.place))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Key {
+    pub rule: usize,
+    pub link: Option<DirectedLink>,
+    pub standing: Standing,
+}
+
+/// How a broken bound counts, from most to least serious.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Standing {
+    New,
+    /// The value is within the sampling error of its limit, on either side.
+    Uncertain,
+    /// By the waiver at this position.
+    Waived(usize),
+    Existing,
+}
+
+/// The value that a bound applies to.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    /// In the rule's unit.
+    pub value: f64,
+    pub bps: f64,
+    /// What a share is of: the capacity, the base's load or the traffic offered.
+    pub whole_bps: f64,
+    pub snapshot: usize,
+}
+
+/// A bound that is broken in one scenario.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub reading: Reading,
+    pub limit: f64,
+    /// The reading's [`rank`], signed so that higher is worse.
+    pub badness: i64,
+    pub place: Place,
+    pub base_value: Option<f64>,
+}
+
+impl Sighting {
+    pub fn order(&self) -> (i64, Reverse<Place>) {
+        (self.badness, Reverse(self.place))
+    }
+}
+
+/// All the sightings of one key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub worst: Sighting,
+    /// The worst few of those with the fewest failures.
+    pub triggers: Vec<Sighting>,
+    /// How many have something failed.
+    pub scenarios: u64,
+}
+
+impl Tally {
+    fn empty(worst: Sighting) -> Self {
+        Self { worst, triggers: Vec::new(), scenarios: 0 }
+    }
+
+    fn see(&mut self, sighting: Sighting) {
+        if sighting.order() > self.worst.order() {
+            self.worst = sighting;
+        }
+    }
+
+    fn see_trigger(&mut self, sighting: Sighting) {
+        self.triggers.retain(|held| held.place.size <= sighting.place.size);
+        if self.triggers.first().is_none_or(|held| held.place.size == sighting.place.size) {
+            let at = self.triggers.partition_point(|held| held.order() > sighting.order());
+            self.triggers.insert(at, sighting);
+            self.triggers.truncate(TRIGGERS);
+        }
+    }
+}
+
+/// A map as a list of pairs, since JSON has no structured keys.
+mod pairs {
+    use serde::{Deserializer, Serializer};
+
+    use super::{BTreeMap, Deserialize, Key, Tally};
+
+    pub fn serialize<S: Serializer>(map: &BTreeMap<Key, Tally>, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<BTreeMap<Key, Tally>, D::Error> {
+        Ok(Vec::<(Key, Tally)>::deserialize(from)?.into_iter().collect())
+    }
+}

@@ -1,0 +1,60 @@
+//! Judges link loads against properties, through a change plan and under failures, and says why
+//! a property is violated. This crate is internal to flowgauge.
+//!
+//! A [`Check`] is prepared from a [`Policy`] and the analysed states of a network. Its sweep gives
+//! [`Findings`], which may come from many shards, and those give the report.
+
+mod audit;
+mod cases;
+mod check;
+mod clock;
+mod edit;
+mod explain;
+mod failures;
+mod findings;
+mod gauge;
+mod judge;
+mod paths;
+mod picture;
+mod policy;
+mod reorder;
+mod rules;
+mod select;
+mod state;
+mod summary;
+mod wider;
+
+use std::fmt::Display;
+
+use flowgauge_model::Position;
+
+pub use audit::{Measurement, audit};
+pub use check::{Check, Conclusion, Evidence, Stage};
+pub use edit::{Draft, Edit, Setting};
+pub use failures::{ElementKind, FailureModel};
+pub use findings::Findings;
+pub use gauge::SamplingError;
+pub use policy::{Bounds, Limit, Loss, Measure, Policy, Property, Statistic, Waiver};
+pub use reorder::Reorderable;
+pub use select::{Patterns, Selector};
+
+/// A policy that cannot be applied to the network or to its traffic.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl From<flowgauge_engine::Error> for Error {
+    fn from(error: flowgauge_engine::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl Error {
+    fn at(position: &Position, problem: impl Display) -> Self {
+        Self(if position.is_known() {
+            format!("{position}: {problem}")
+        } else {
+            problem.to_string()
+        })
+    }
+}

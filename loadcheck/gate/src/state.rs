@@ -1,0 +1,214 @@
+//! One state of the network, made ready to be judged: its clauses, its base and what may fail.
+
+use std::cmp::Reverse;
+
+use flowgauge_engine::{Analysis, FailureSets, Series};
+use flowgauge_model::{DirectedLink, Failure, Network, Outage};
+use flowgauge_verdict::{Kind, Side};
+
+use crate::clock::{Clock, Point};
+use crate::edit::Names;
+use crate::failures::Element;
+use crate::findings::{Place, rank};
+use crate::gauge::{Gauge, Moment};
+use crate::rules::{Clause, Rulebook};
+use crate::{Error, Policy, SamplingError};
+
+/// What all the states of a check share.
+pub(crate) struct Terms<'a> {
+    pub policy: &'a Policy,
+    pub rulebook: Rulebook<'a>,
+    pub clock: Clock,
+    pub base: Option<Intact<'a>>,
+    pub sampling: Option<SamplingError>,
+}
+
+/// A network in which nothing has failed.
+pub(crate) struct Intact<'a> {
+    pub analysis: &'a Analysis<'a>,
+    /// What is shut down.
+    outage: Outage,
+    /// For each direction, its highest load.
+    pub peaks: Vec<Point>,
+}
+
+impl<'a> Intact<'a> {
+    pub fn new(analysis: &'a Analysis<'a>, clock: &Clock) -> Self {
+        let network = analysis.network();
+        let peaks =
+            network.directed_links().map(|link| clock.peak_load(analysis.loads().link(link)));
+        Self { analysis, outage: network.outage(&[]), peaks: peaks.collect() }
+    }
+
+    pub fn network(&self) -> &'a Network {
+        self.analysis.network()
+    }
+
+    pub fn moment(&self) -> Moment<'_> {
+        Moment { analysis: self.analysis, scenario: None, outage: &self.outage }
+    }
+}
+
+/// A clause, and how it fares with nothing failed.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub clause: Clause,
+    /// The value, if it breaks the bound.
+    pub intact_breach: Option<f64>,
+    /// Only the stricter bound under failure is broken, and so in every scenario that spares the link.
+    pub lingers: bool,
+    /// At full capacity, no load up to this breaks the clause. Most links need no closer look.
+    pub calm_bps: f64,
+}
+
+pub(crate) struct State<'a> {
+    /// The plan's step that leads here.
+    pub step: Option<String>,
+    pub intact: Intact<'a>,
+    /// For each direction.
+    pub link_entries: Vec<Vec<Entry>>,
+    /// Those that every scenario visits: the whole network's, and those that linger.
+    pub standing_entries: Vec<Entry>,
+    /// For each direction, the same one in the base.
+    pub in_base: Vec<Option<DirectedLink>>,
+    /// The directions and their utilisation, highest first.
+    pub by_utilization: Vec<(DirectedLink, f64)>,
+    pub elements: Vec<Element>,
+    /// For each element, the same one in the base.
+    pub elements_in_base: Vec<Option<Failure>>,
+    pub sets: Option<FailureSets>,
+}
+
+impl<'a> State<'a> {
+    pub fn new(
+        terms: &Terms,
+        step: Option<String>,
+        analysis: &'a Analysis<'a>,
+        is_last: bool,
+    ) -> Result<Self, Error> {
+        let network = analysis.network();
+        let model = terms.policy.failures.as_ref().filter(|model| is_last || !model.last_step_only);
+        let elements = model.map_or_else(Vec::new, |model| model.elements(network));
+        let sets = model.map(|model| {
+            let failures = elements.iter().map(|element| element.failure.clone()).collect();
+            FailureSets::new(failures, model.up_to)
+        });
+        let base = terms.base.as_ref().map(|base| Names::new(base.network()));
+        let mut state = Self {
+            step,
+            intact: Intact::new(analysis, &terms.clock),
+            link_entries: Vec::new(),
+            standing_entries: Vec::new(),
+            in_base: network
+                .directed_links()
+                .map(|link| base.as_ref()?.counterpart(network, link))
+                .collect(),
+            by_utilization: Vec::new(),
+            elements_in_base: elements
+                .iter()
+                .map(|element| base.as_ref()?.failure(network, &element.failure))
+                .collect(),
+            elements,
+            sets: sets.transpose()?,
+        };
+        state.link_entries =
+            network.directed_links().map(|link| state.entries(terms, Some(link))).collect();
+        state.standing_entries = state.entries(terms, None);
+        state
+            .standing_entries
+            .extend(state.link_entries.iter().flatten().filter(|entry| entry.lingers));
+        state.by_utilization = state.rank_links();
+        Ok(state)
+    }
+
+    pub fn network(&self) -> &'a Network {
+        self.intact.network()
+    }
+
+    fn entries(&self, terms: &Terms, link: Option<DirectedLink>) -> Vec<Entry> {
+        let moment = self.intact.moment();
+        if link.is_some_and(|link| moment.is_down(link)) {
+            return Vec::new();
+        }
+        let entry = |clause: Clause| {
+            let calm_bps = self.calm_bps(terms, &clause).unwrap_or(f64::NEG_INFINITY);
+            let calm = Entry { clause, intact_breach: None, lingers: false, calm_bps };
+            if self.is_calm(&calm) {
+                return calm;
+            }
+            let gauge = self.gauge(terms, &clause, moment, link.map(|link| moment.link(link)));
+            let intact_breach = clause.intact.and_then(|limit| gauge.beyond(limit, &terms.clock));
+            let is_stricter = |&limit: &f64| {
+                let rule = &terms.rulebook.rules[clause.rule];
+                clause.intact.is_none_or(|intact| rule.is_beyond(intact, limit))
+            };
+            let worst_case = gauge.leaning(terms.sampling.unwrap_or_default(), 1.0);
+            let lingers = link.is_some()
+                && intact_breach.is_none()
+                && (clause.under_failure.filter(is_stricter))
+                    .is_some_and(|limit| worst_case.beyond(limit, &terms.clock).is_some());
+            Entry { intact_breach: intact_breach.map(|reading| reading.value), lingers, ..calm }
+        };
+        terms.rulebook.clauses(self.network(), link).into_iter().map(entry).collect()
+    }
+
+    fn calm_bps(&self, terms: &Terms, clause: &Clause) -> Option<f64> {
+        let rule = &terms.rulebook.rules[clause.rule];
+        let per_unit = match (rule.kind(), rule.side, terms.sampling) {
+            (Kind::Utilization, Side::Max, None) => self.intact.moment().capacity_bps(clause.link?),
+            (Kind::Load, Side::Max, None) => 1.0,
+            _ => return None,
+        };
+        let lowest = clause.intact.into_iter().chain(clause.under_failure).reduce(f64::min)?;
+        Some(lowest * per_unit)
+    }
+
+    /// Whether `entry` plainly holds with nothing failed.
+    pub fn is_calm(&self, entry: &Entry) -> bool {
+        entry.clause.link.is_some_and(|link| self.intact.peaks[link.index()].0 <= entry.calm_bps)
+    }
+
+    fn rank_links(&self) -> Vec<(DirectedLink, f64)> {
+        let (network, moment) = (self.network(), self.intact.moment());
+        let utilization =
+            |link: DirectedLink| self.intact.peaks[link.index()].0 / moment.capacity_bps(link);
+        let mut links: Vec<_> =
+            network.directed_links().map(|link| (link, utilization(link))).collect();
+        links.sort_unstable_by_key(|&(link, high)| (Reverse(rank(high)), link));
+        links
+    }
+
+    /// What `clause` measures in `moment`, a moment of this state in which its link has `load`.
+    #[inline]
+    pub fn gauge<'g>(
+        &'g self,
+        terms: &'g Terms,
+        clause: &Clause,
+        moment: Moment<'g>,
+        load: Option<Series<'g>>,
+    ) -> Gauge<'g> {
+        let before = || match &terms.base {
+            Some(base) => Some(base.moment().link(self.in_base[clause.link?.index()]?)),
+            None => Some(self.intact.moment().link(clause.link?)),
+        };
+        Gauge::new(&terms.rulebook.rules[clause.rule], moment, clause.link.zip(load), before)
+    }
+
+    /// The positions in `elements` of what fails at `place`.
+    pub fn members(&self, place: Place) -> Vec<usize> {
+        let sets = self.sets.as_ref().filter(|_| place != Place::INTACT);
+        sets.map_or_else(Vec::new, |sets| sets.members(place.index))
+    }
+
+    pub fn failures(&self, place: Place) -> Vec<Failure> {
+        self.members(place).into_iter().map(|at| self.elements[at].failure.clone()).collect()
+    }
+
+    pub fn failure_names(&self, place: Place) -> Vec<String> {
+        self.members(place).into_iter().map(|at| self.elements[at].name.clone()).collect()
+    }
+
+    pub fn scenario_count(&self) -> u64 {
+        self.sets.as_ref().map_or(0, FailureSets::len)
+    }
+}

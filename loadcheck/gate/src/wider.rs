@@ -1,0 +1,78 @@
+//! Finds the path of wider links that traffic on a thin link passes over.
+//!
+//! A wrong metric does no harm until a change sends traffic its way, so comparing before and
+//! after never shows it. It does show on the path that the traffic should have taken.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use flowgauge_model::{DirectedLink, LinkIgp, Network, Outage, RouterId};
+use flowgauge_verdict::WiderPath;
+
+/// The lowest-metric path between the ends of `taken` whose links are all wider than `thin`.
+pub(crate) fn find(
+    network: &Network,
+    outage: &Outage,
+    taken: &flowgauge_routing::Path,
+    thin: DirectedLink,
+) -> Option<WiderPath> {
+    let is_inside = |&link: &DirectedLink| {
+        network[link.link()].igp == LinkIgp::Active
+            && [network.from(link), network.to(link)].iter().all(|&end| !network[end].external)
+    };
+    let taken: Vec<_> =
+        taken.hops.iter().flat_map(|hop| &hop.links).copied().filter(is_inside).collect();
+    if !taken.contains(&thin) {
+        return None;
+    }
+    let thin_bps = outage.capacity_bps(network, thin);
+    let wide = network.directed_links().filter(is_inside).filter(|&link| {
+        !outage.link_is_down(link.link()) && outage.capacity_bps(network, link) > thin_bps
+    });
+    let wider = shortest(network, wide, network.from(taken[0]), network.to(*taken.last()?))?;
+    let metric =
+        |links: &[DirectedLink]| links.iter().map(|&link| u64::from(network[link].metric)).sum();
+    let dearest = *wider.iter().min_by_key(|&&link| Reverse(network[link].metric))?;
+    let position = &network[dearest.link()].position;
+    let routers = wider.iter().map(|&link| network.from(link)).chain([network.to(*wider.last()?)]);
+    let path = WiderPath {
+        routers: routers.map(|router| network[router].name.clone()).collect(),
+        metric: metric(&wider),
+        taken_metric: metric(&taken),
+        dearest_link: network[dearest.link()].id.clone(),
+        dearest_metric: network[dearest].metric,
+        defined_at: position.is_known().then(|| position.to_string()),
+    };
+    // If the wider path is no dearer, then something other than metrics keeps traffic off it.
+    (path.metric > path.taken_metric).then_some(path)
+}
+
+fn shortest(
+    network: &Network,
+    links: impl Iterator<Item = DirectedLink>,
+    from: RouterId,
+    to: RouterId,
+) -> Option<Vec<DirectedLink>> {
+    let mut leaving = vec![Vec::new(); network.routers.len()];
+    links.for_each(|link| leaving[network.from(link).index()].push(link));
+    // For each router that is settled, the link by which it was reached.
+    let mut reached: Vec<Option<Option<DirectedLink>>> = vec![None; network.routers.len()];
+    let mut queue = BinaryHeap::from([Reverse((0, from, None))]);
+    while let Some(Reverse((distance, router, over))) =
+        queue.pop().filter(|_| reached[to.index()].is_none())
+    {
+        if reached[router.index()].is_some() {
+            continue;
+        }
+        reached[router.index()] = Some(over);
+        if router == from || !network[router].igp.overload {
+            queue.extend(leaving[router.index()].iter().map(|&link| {
+                Reverse((distance + u64::from(network[link].metric), network.to(link), Some(link)))
+            }));
+        }
+    }
+    let before = |&link: &DirectedLink| reached[network.from(link).index()].flatten();
+    let mut path: Vec<_> = std::iter::successors(reached[to.index()]?, before).collect();
+    path.reverse();
+    Some(path)
+}

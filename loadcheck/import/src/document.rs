@@ -1,0 +1,174 @@
+//! A network read from files of any format, with the edits that have been made to it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use flowgauge_model::Network;
+use flowgauge_units::Rate;
+
+use crate::error::quoted;
+use crate::graph::{gml, graphml, node_link, repetita};
+use crate::spec::{Defaults, Editor};
+use crate::{Error, Log, Overlay, RouteCache};
+
+/// What a folder of configs cannot say goes in a network file of this name inside it.
+const SIDE_FILE: &str = "network.yaml";
+
+#[derive(Debug, Clone)]
+pub struct Document {
+    path: PathBuf,
+    default_capacity: Option<Rate>,
+    /// Configs that stand in for those of the folder, by router.
+    replaced: Vec<(String, PathBuf)>,
+    /// Each edit with the file that holds it, to be made again when a config is replaced.
+    edits: Vec<(Overlay, PathBuf)>,
+    defaults: Defaults,
+    network: Network,
+    log: Log,
+}
+
+impl Document {
+    /// Reads a network file, whose extension tells its format, or a folder of FRR configs.
+    pub fn read(path: &Path, default_capacity: Option<Rate>) -> Result<Self, Error> {
+        Self::read_cached(path, default_capacity, None)
+    }
+
+    /// Like `read`, but takes from `routes` the tables that it knows.
+    pub fn read_cached(
+        path: &Path,
+        default_capacity: Option<Rate>,
+        routes: Option<Arc<dyn RouteCache>>,
+    ) -> Result<Self, Error> {
+        Self::read_with(path, default_capacity, Vec::new(), Log { routes, ..Log::default() })
+    }
+
+    fn read_with(
+        path: &Path,
+        default_capacity: Option<Rate>,
+        replaced: Vec<(String, PathBuf)>,
+        log: Log,
+    ) -> Result<Self, Error> {
+        let (edits, defaults, network) = Default::default();
+        let mut document =
+            Self { path: path.into(), default_capacity, replaced, edits, defaults, network, log };
+        if path.is_dir() {
+            document.network = crate::frr::read(
+                path,
+                &path.join(SIDE_FILE),
+                &document.replaced,
+                &mut document.log,
+            )?;
+            if path.join(SIDE_FILE).exists() {
+                document.edit_from(&path.join(SIDE_FILE))?;
+            }
+        } else {
+            document.read_file()?;
+        }
+        if document.network.routers.is_empty() {
+            return Err(Error::in_file(path, "the network has no routers"));
+        }
+        document.fill_capacities()?;
+        Ok(document)
+    }
+
+    fn read_file(&mut self) -> Result<(), Error> {
+        let path = self.path.clone();
+        let name = path.to_string_lossy().to_lowercase();
+        let extension = name.rsplit('.').find(|part| !["gz", "zst", "bz2"].contains(part));
+        let parse = match extension.unwrap_or_default() {
+            "yaml" | "yml" => return self.edit_from(&path),
+            "gml" => gml::parse,
+            "graphml" | "xml" => graphml::parse,
+            "json" => node_link::parse,
+            "graph" => repetita::parse,
+            _ => {
+                flowgauge_files::open(&path)?;
+                let problem =
+                    "a network's file name ends in .yaml, .graph, .gml, .graphml or .json";
+                return Err(Error::in_file(&path, problem));
+            }
+        };
+        self.network =
+            parse(&self.log.read_text(&path)?, &path)?.into_network(&path, &mut self.log)?;
+        Ok(())
+    }
+
+    fn edit_from(&mut self, file: &Path) -> Result<(), Error> {
+        let overlay = Overlay::parse(&self.log.read_text(file)?, file)?;
+        self.edit(&overlay, file)
+    }
+
+    fn edit(&mut self, overlay: &Overlay, file: &Path) -> Result<(), Error> {
+        Editor::new(&mut self.network, &mut self.defaults, &mut self.log, file).apply(overlay)
+    }
+
+    /// Makes the changes that `file` holds. Routers and links keep their ids; new ones come after them.
+    pub fn apply(&mut self, overlay: &Overlay, file: &Path) -> Result<(), Error> {
+        self.edit(overlay, file)?;
+        self.edits.push((overlay.clone(), file.into()));
+        self.fill_capacities()
+    }
+
+    /// Reads the folder of configs again with `config` in place of `router`'s. Ids may change.
+    pub fn replace_config(&mut self, router: &str, config: &Path) -> Result<(), Error> {
+        if !self.path.is_dir() {
+            let problem = format!(
+                "{} is not a folder of configs, so there is none to replace",
+                self.path.display()
+            );
+            return Err(Error::in_file(config, problem));
+        }
+        let mut replaced = self.replaced.clone();
+        replaced.retain(|(other, _)| other != router);
+        replaced.push((router.into(), config.into()));
+        let mut document =
+            Self::read_with(&self.path, self.default_capacity, replaced, Log::default())?;
+        self.edits.iter().try_for_each(|(overlay, file)| document.apply(overlay, file))?;
+        *self = document;
+        Ok(())
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    pub fn into_network(self) -> Network {
+        self.network
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.log.warnings
+    }
+
+    /// Every file that was read for it.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.log.files
+    }
+
+    fn fill_capacities(&mut self) -> Result<(), Error> {
+        let default = self
+            .defaults
+            .capacity
+            .or(self.default_capacity)
+            .map_or(0, |rate| rate.0.round() as u64);
+        let ends = self.network.links.iter_mut().flat_map(|link| &mut link.ends);
+        ends.filter(|end| end.capacity_bps == 0).for_each(|end| end.capacity_bps = default);
+
+        let mut unknown = self
+            .network
+            .links
+            .iter()
+            .filter(|link| link.ends.iter().any(|end| end.capacity_bps == 0));
+        let Some(link) = unknown.next() else { return Ok(()) };
+        let subject = match unknown.count() {
+            0 => format!("the link {} has", quoted(&link.id)),
+            others => format!("the link {} and {others} more have", quoted(&link.id)),
+        };
+        Err(Error::at(
+            link.position.clone(),
+            format!(
+                "{subject} no capacity; give one with --default-capacity, as in --default-capacity 100G"
+            ),
+        ))
+    }
+}

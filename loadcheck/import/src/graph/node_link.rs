@@ -1,0 +1,78 @@
+//! Node-link JSON, as TopoHub and NetworkX write it.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::{Edge, Graph, LineCounter, Node, too_deep};
+use crate::Error;
+use crate::error::position;
+
+#[derive(Deserialize)]
+struct File<'t> {
+    #[serde(default)]
+    directed: bool,
+    #[serde(borrow)]
+    nodes: Vec<&'t RawValue>,
+    #[serde(borrow, alias = "links")]
+    edges: Vec<&'t RawValue>,
+}
+
+pub(crate) fn parse(text: &str, path: &Path) -> Result<Graph, Error> {
+    let at = |line: u32| position(path, line.into());
+    let file: File = serde_json::from_str(text).map_err(|error| {
+        // Only a value tree has a depth limit, so it is what notices deep nesting.
+        let error = serde_json::from_str::<Value>(text).err().unwrap_or(error);
+        Error::at(at(error.line() as u32), describe(&error))
+    })?;
+    let mut lines = LineCounter::new(text);
+    let mut object = |raw: &RawValue| {
+        let line = lines.line_at(raw.get().as_ptr().addr() - text.as_ptr().addr());
+        let object = serde_json::from_str::<Map<String, Value>>(raw.get());
+        object.map(|object| (object, line)).map_err(|error| Error::at(at(line), describe(&error)))
+    };
+
+    let mut graph = Graph { directed: file.directed, ..Graph::default() };
+    for raw in file.nodes {
+        let (object, line) = object(raw)?;
+        let mut node = Node { id: object.get("id").and_then(scalar), line, ..Node::default() };
+        if let Some(pos) = object.get("pos") {
+            (node.x, node.y) = (pos[0].as_f64(), pos[1].as_f64());
+        }
+        scalars(&object).for_each(|(name, value)| node.set(name, &value));
+        graph.nodes.push(node);
+    }
+    for raw in file.edges {
+        let (object, line) = object(raw)?;
+        let end = |name| object.get(name).and_then(scalar);
+        let mut edge =
+            Edge { source: end("source"), target: end("target"), line, ..Edge::default() };
+        scalars(&object)
+            .try_for_each(|(name, value)| edge.set(name, &value))
+            .map_err(|problem| Error::at(at(line), problem))?;
+        graph.edges.push(edge);
+    }
+    Ok(graph)
+}
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+fn scalars(object: &Map<String, Value>) -> impl Iterator<Item = (&str, String)> {
+    object.iter().filter_map(|(name, value)| Some((name.as_str(), scalar(value)?)))
+}
+
+/// serde_json's message without its position.
+pub(crate) fn describe(error: &serde_json::Error) -> String {
+    match error.to_string() {
+        text if text.starts_with("recursion limit") => too_deep(),
+        text => text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message).into(),
+    }
+}

@@ -1,0 +1,61 @@
+//! Damaged files are read or refused by name, and never cause a panic.
+
+use flowgauge_testkit::{fuzz_rounds, mutants, repo};
+
+use crate::flows::{edge_and_core, goflow2, parquet_file};
+use crate::graphs::{GML, REPETITA};
+use crate::network_yaml::FIXTURE;
+use crate::{Folder, routes};
+
+fn fuzz<T>(name: &str, sample: &[u8], read: impl Fn(&Folder) -> Result<T, String>) {
+    let folder = Folder::new();
+    for table in ["sets.csv", "routes.csv"] {
+        std::fs::copy(repo(FIXTURE).with_file_name(table), folder.path().join(table)).unwrap();
+    }
+    let mut refused = 0;
+    for mutant in mutants(sample).take(fuzz_rounds(150)) {
+        folder.write(name, mutant);
+        if let Err(message) = read(&folder) {
+            assert!(message.contains(name) || message.contains("cannot read"), "{message}");
+            refused += 1;
+        }
+    }
+    assert!(refused > 0);
+}
+
+#[test]
+fn networks() {
+    let graphml = r#"<graphml><key id="w" for="edge" attr.name="weight"/><graph><node id="a"/><node id="b"/><edge source="a" target="b"><data key="w">2</data></edge></graph></graphml>"#;
+    let json = r#"{"nodes": [{"id": 0, "pos": [1, 2]}, {"id": 1}], "edges": [{"source": 0, "target": 1, "weight": 2}]}"#;
+    let yaml = std::fs::read_to_string(repo(FIXTURE)).unwrap();
+    for (name, sample) in [
+        ("n.gml", GML),
+        ("n.graph", REPETITA),
+        ("n.graphml", graphml),
+        ("n.json", json),
+        ("n.yaml", &yaml),
+    ] {
+        fuzz(name, sample.as_bytes(), |folder| {
+            folder.document(name, std::fs::read(folder.path().join(name)).unwrap())
+        });
+    }
+}
+
+#[test]
+fn table_dumps() {
+    let network = "{routers: [A], peers: {P: {asn: 64500}}, routes: {mrt: rib}}";
+    fuzz("rib", &routes::dump(), |folder| folder.document("n.yaml", network));
+}
+
+#[test]
+fn flow_files() {
+    let network = edge_and_core();
+    for sample in [
+        b"time;ingress;src;dst;dscp;Gbps\n14.03.2026 12:00;A;20.0.0.1;30.0.0.0/8;ef;2,5\n1773489660;B;;A;0;1\n".to_vec(),
+        b"DEMANDS 2\nlabel src dest bw\nd0 0 1 25\nd1 1 0 12\n".to_vec(),
+        goflow2("192.0.2.1", 1, 1000, 0).repeat(2).into_bytes(),
+        parquet_file(),
+    ] {
+        fuzz("flows", &sample, |folder| folder.flows("files: flows", &network));
+    }
+}

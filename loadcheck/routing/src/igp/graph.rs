@@ -1,0 +1,226 @@
+//! The IGP's adjacencies in flat arrays, and shortest distances over them.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use flowgauge_model::{
+    DirectedLink, IgpProtocol, LinkId, LinkIgp, Network, Outage, RouterId, VrfId,
+};
+
+use super::areas;
+
+pub(super) const UNREACHABLE: u32 = u32::MAX;
+
+/// What an overloaded OSPF router advertises for its links (RFC 6987).
+const OSPF_STUB_METRIC: u32 = 0xFFFF;
+
+/// An adjacency as one router sees it. Both costs are `UNREACHABLE` while the link is down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Edge {
+    pub neighbor: RouterId,
+    pub direction: DirectedLink,
+    pub cost: u32,
+    pub cost_back: u32,
+}
+
+/// What no metric and no failure changes.
+#[derive(Debug, PartialEq, Eq)]
+struct Shape {
+    starts: Vec<u32>,
+    /// Where each direction is among the edges.
+    slots: Vec<Option<u32>>,
+    no_transit: Vec<bool>,
+    max_paths: Vec<u32>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Graph {
+    shape: Arc<Shape>,
+    intact: Arc<[Edge]>,
+    edges: Vec<Edge>,
+}
+
+/// A direction whose cost differs between two graphs.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct CostChange {
+    pub from: RouterId,
+    pub to: RouterId,
+    pub before: u32,
+    pub after: u32,
+}
+
+/// Routers by distance, nearest first.
+#[derive(Default)]
+pub(super) struct Frontier(BinaryHeap<Reverse<u64>>);
+
+impl Frontier {
+    pub fn push(&mut self, distance: u32, router: RouterId) {
+        self.0.push(Reverse(u64::from(distance) << 32 | u64::from(router.0)));
+    }
+
+    pub fn pop(&mut self) -> Option<(u32, RouterId)> {
+        self.0.pop().map(|Reverse(key)| ((key >> 32) as u32, RouterId(key as u32)))
+    }
+}
+
+/// Whether a link forms an adjacency when it is up.
+fn is_adjacency(network: &Network, id: LinkId) -> bool {
+    let link = &network[id];
+    let [a, b] = [0, 1].map(|end| &network[link.ends[end].router]);
+    let same_as = a.bgp.as_ref().zip(b.bgp.as_ref()).is_none_or(|(a, b)| a.asn == b.asn);
+    link.igp == LinkIgp::Active
+        && !(a.external || b.external)
+        && same_as
+        && link.ends.iter().all(|end| end.vrf == VrfId::GLOBAL)
+        && (network.settings.igp == IgpProtocol::Ospf || areas::link_levels(network, id) != 0)
+}
+
+impl Graph {
+    pub fn new(network: &Network) -> Self {
+        let ospf = network.settings.igp == IgpProtocol::Ospf;
+        let cost = |direction: DirectedLink| {
+            let stub = ospf && network[network.from(direction)].igp.overload;
+            network[direction]
+                .metric
+                .clamp(if stub { OSPF_STUB_METRIC } else { 1 }, UNREACHABLE - 1)
+        };
+
+        // Ordered by link id, next hops come out the same however the input was ordered.
+        let mut links: Vec<LinkId> =
+            network.link_ids().filter(|&link| is_adjacency(network, link)).collect();
+        links.sort_by_cached_key(|&link| network[link].id.as_str());
+        let mut directions: Vec<(RouterId, DirectedLink)> = links
+            .iter()
+            .flat_map(|link| link.directions())
+            .map(|out| (network.from(out), out))
+            .collect();
+        directions.sort_by_key(|&(router, _)| router);
+
+        let mut slots = vec![None; network.links.len() * 2];
+        for (slot, (_, direction)) in (0..).zip(&directions) {
+            slots[direction.index()] = Some(slot);
+        }
+        let start = |router| directions.partition_point(|(from, _)| from.index() < router) as u32;
+        let shape = Shape {
+            starts: (0..=network.routers.len()).map(start).collect(),
+            slots,
+            no_transit: network.routers.iter().map(|router| !ospf && router.igp.overload).collect(),
+            max_paths: network
+                .routers
+                .iter()
+                .map(|router| router.igp.max_paths.unwrap_or(u32::MAX).max(1))
+                .collect(),
+        };
+        let edge = |&(_, direction): &(RouterId, DirectedLink)| Edge {
+            neighbor: network.to(direction),
+            direction,
+            cost: cost(direction),
+            cost_back: cost(direction.reversed()),
+        };
+        let edges: Vec<Edge> = directions.iter().map(edge).collect();
+        Self { shape: Arc::new(shape), intact: edges.as_slice().into(), edges }
+    }
+
+    /// The same graph with just these links down.
+    pub fn under(&self, outage: &Outage) -> Self {
+        let mut edges = self.intact.to_vec();
+        let directions = outage.links.iter().flat_map(|link| link.directions());
+        for slot in directions.filter_map(|direction| self.shape.slots[direction.index()]) {
+            let edge = &mut edges[slot as usize];
+            (edge.cost, edge.cost_back) = (UNREACHABLE, UNREACHABLE);
+        }
+        Self { shape: Arc::clone(&self.shape), intact: Arc::clone(&self.intact), edges }
+    }
+
+    pub fn routers(&self) -> impl ExactSizeIterator<Item = RouterId> + use<> {
+        (0..self.shape.no_transit.len()).map(RouterId::from_index)
+    }
+
+    #[inline]
+    pub fn edges(&self, router: RouterId) -> &[Edge] {
+        &self.edges[self.shape.starts[router.index()] as usize
+            ..self.shape.starts[router.index() + 1] as usize]
+    }
+
+    pub fn has(&self, link: LinkId) -> bool {
+        self.shape.slots[link.leaving(0).index()].is_some()
+    }
+
+    #[inline]
+    pub fn carries_transit(&self, router: RouterId) -> bool {
+        !self.shape.no_transit[router.index()]
+    }
+
+    #[inline]
+    pub fn max_paths(&self, router: RouterId) -> usize {
+        self.shape.max_paths[router.index()] as usize
+    }
+
+    /// The costs that differ in `next`, or `None` if more than costs differs.
+    pub fn cost_changes(&self, next: &Self) -> Option<Vec<CostChange>> {
+        let mut changes = Vec::new();
+        if self.shape != next.shape {
+            return None;
+        }
+        for (old, new) in self.edges.iter().zip(&next.edges).filter(|(old, new)| old != new) {
+            if old.neighbor != new.neighbor {
+                return None;
+            }
+            if old.cost != new.cost {
+                let back = self.shape.slots[old.direction.reversed().index()]?;
+                let from = self.edges[back as usize].neighbor;
+                changes.push(CostChange {
+                    from,
+                    to: old.neighbor,
+                    before: old.cost,
+                    after: new.cost,
+                });
+            }
+        }
+        Some(changes)
+    }
+
+    /// Every router's distance to the nearest seed, each of which starts at a cost of its own.
+    pub fn distances(
+        &self,
+        seeds: &[(RouterId, u32)],
+        usable: impl Fn(LinkId) -> bool,
+    ) -> Vec<u32> {
+        let mut distances = vec![UNREACHABLE; self.routers().len()];
+        let mut frontier = Frontier::default();
+        for &(seed, cost) in seeds {
+            distances[seed.index()] = cost.min(distances[seed.index()]);
+            frontier.push(cost, seed);
+        }
+        while let Some((distance, router)) = frontier.pop() {
+            let passes =
+                self.carries_transit(router) || seeds.iter().any(|&(seed, _)| seed == router);
+            if distance > distances[router.index()] || !passes {
+                continue;
+            }
+            for edge in self.edges(router) {
+                let through = distance.saturating_add(edge.cost_back);
+                if through < distances[edge.neighbor.index()] && usable(edge.direction.link()) {
+                    distances[edge.neighbor.index()] = through;
+                    frontier.push(through, edge.neighbor);
+                }
+            }
+        }
+        distances
+    }
+
+    /// Whether an edge of a router at `distance` lies on a shortest path to `target`.
+    #[inline]
+    pub fn is_tight(
+        &self,
+        edge: &Edge,
+        distance: u32,
+        distances: &[u32],
+        target: RouterId,
+    ) -> bool {
+        distances[edge.neighbor.index()].saturating_add(edge.cost) == distance
+            && distance != UNREACHABLE
+            && (edge.neighbor == target || self.carries_transit(edge.neighbor))
+    }
+}

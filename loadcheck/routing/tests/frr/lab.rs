@@ -1,0 +1,173 @@
+//! FRR's daemons, with one network namespace for each router.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use flowgauge_model::IpNet;
+use flowgauge_testkit::Netns;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::Tables;
+use crate::generate::{self, Plan, Router};
+
+pub struct Lab<'p> {
+    plan: &'p Plan,
+    nodes: Vec<Node>,
+}
+
+struct Node {
+    daemons: Vec<(&'static str, Child)>,
+    netns: Netns,
+    /// Holds the sockets, so that no two routers meet.
+    folder: TempDir,
+}
+
+impl<'p> Lab<'p> {
+    pub fn start(plan: &'p Plan) -> Self {
+        let mut nodes: Vec<Node> = plan.routers.iter().map(|_| Node::new()).collect();
+        for (link, &[a, b]) in plan.links.iter().enumerate() {
+            let interface = generate::interface(link);
+            nodes[a].netns.connect(&interface, &nodes[b].netns, &interface);
+        }
+        for (node, router) in nodes.iter_mut().zip(&plan.routers) {
+            node.run(router);
+        }
+        Self { plan, nodes }
+    }
+
+    pub fn running_config(&self, router: usize) -> String {
+        // vtysh shows the host's name, whatever the daemons were told.
+        let shown = self.nodes[router].vtysh(&["-c", "show running-config"]);
+        shown
+            .lines()
+            .filter(|line| !line.starts_with("hostname "))
+            .flat_map(|line| [line, "\n"])
+            .collect()
+    }
+
+    /// What explains a difference.
+    pub fn state(&self) -> String {
+        let show = ["-c", "show ip route", "-c", "show bgp ipv4 unicast", "-c", "show bgp summary"];
+        let routers = self.nodes.iter().zip(&self.plan.routers);
+        routers
+            .map(|(node, router)| format!("== {}\n{}", router.name, node.vtysh(&show)))
+            .collect::<Vec<_>>()
+            .concat()
+    }
+
+    pub fn fail_link(&self, link: usize) {
+        for router in self.plan.links[link] {
+            self.nodes[router].netns.ip(&format!("link set {} down", generate::interface(link)));
+        }
+    }
+
+    /// The routes that FRR has put into each router's kernel.
+    pub fn tables(&self) -> Tables {
+        let mut tables = Tables::new();
+        for (node, router) in
+            self.nodes.iter().zip(&self.plan.routers).filter(|(_, router)| !router.is_peer)
+        {
+            for (family, anywhere) in
+                [("-4", "0.0.0.0/0"), ("-6", "::/0")].into_iter().take(self.plan.families)
+            {
+                let run = Command::new("ip")
+                    .args(["-n", node.netns.name(), "-json", family, "route"])
+                    .output()
+                    .unwrap();
+                let routes: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
+                for route in routes.iter().filter(|route| route["protocol"] != "kernel") {
+                    let prefix = route["dst"].as_str().unwrap().replace("default", anywhere);
+                    let prefix = prefix.parse().unwrap_or_else(|_| {
+                        IpNet::from(prefix.parse::<std::net::IpAddr>().unwrap())
+                    });
+                    let next_hops = route["nexthops"]
+                        .as_array()
+                        .map_or(std::slice::from_ref(route), Vec::as_slice);
+                    let way = |hop: &Value| match route["type"] == "blackhole" {
+                        true => "discard".to_owned(),
+                        false => hop["dev"].as_str().unwrap().to_owned(),
+                    };
+                    tables
+                        .entry((router.name.clone(), prefix))
+                        .or_default()
+                        .extend(next_hops.iter().map(way));
+                }
+            }
+        }
+        tables
+    }
+}
+
+impl Node {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        // The daemons drop to the user `frr`.
+        fs::set_permissions(folder.path(), Permissions::from_mode(0o777)).unwrap();
+        fs::write(folder.path().join("vtysh.conf"), "").unwrap();
+        let netns = Netns::create();
+        let forward =
+            "cd /proc/sys/net && echo 1 > ipv4/ip_forward && echo 1 > ipv6/conf/all/forwarding";
+        assert!(netns.command("sh").args(["-c", forward]).status().unwrap().success());
+        Self { daemons: Vec::new(), netns, folder }
+    }
+
+    fn run(&mut self, router: &Router) {
+        let (folder, config) = (self.folder.path().to_owned(), router.config());
+        let users = [
+            ("zebra", ""),
+            ("staticd", "ip route"),
+            ("ospfd", "router ospf"),
+            ("isisd", "router isis"),
+            ("bgpd", "router bgp"),
+        ];
+        for (daemon, _) in users.into_iter().filter(|(_, command)| config.contains(command)) {
+            let mut command = self.netns.command(Path::new("/usr/lib/frr").join(daemon));
+            command.args(["--config_file", "/dev/null", "--vty_port", "0", "--limit-fds", "256"]);
+            command.arg("--vty_socket").arg(&folder).arg("--socket").arg(folder.join("zserv"));
+            command.arg("--pid_file").arg(folder.join(format!("{daemon}.pid")));
+            self.daemons.push((
+                daemon,
+                command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+            ));
+            await_file(&folder.join(format!("{daemon}.vty")));
+        }
+        fs::write(folder.join("frr.conf"), config).unwrap();
+        let said = self.vtysh(&["--inputfile", folder.join("frr.conf").to_str().unwrap()]);
+        assert!(
+            !said.contains("Unknown command") && !said.contains("Failure"),
+            "{}: {said}",
+            router.name
+        );
+    }
+
+    fn vtysh(&self, arguments: &[&str]) -> String {
+        let mut command = self.netns.command("vtysh");
+        command.env("VTYSH_HISTFILE", "/dev/null").arg("--vty_socket").arg(self.folder.path());
+        let run =
+            command.arg("--config_dir").arg(self.folder.path()).args(arguments).output().unwrap();
+        String::from_utf8([run.stdout, run.stderr].concat()).unwrap()
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        for (daemon, child) in &mut self.daemons {
+            let _ = child.kill().and_then(|()| child.wait());
+            // Each daemon keeps a folder for its crash log, which it removes only on a clean exit.
+            let _ = fs::remove_dir_all(format!("/var/tmp/frr/{daemon}.{}", child.id()));
+        }
+    }
+}
+
+fn await_file(path: &Path) {
+    let start = Instant::now();
+    while !path.exists() {
+        assert!(start.elapsed() < Duration::from_secs(60), "{} did not appear", path.display());
+        thread::sleep(Duration::from_millis(30));
+    }
+}

@@ -1,0 +1,194 @@
+//! The computed state that makes a store a baseline.
+
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use flowgauge_engine::{Analysis, Saved, Transit, Volumes};
+use flowgauge_model::{Injected, IpNet, Network, RouterId, SetId};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::Error;
+use crate::container::{Extent, Reader, Writer, for_engine};
+
+/// Names everything that the state's layout and values depend on.
+pub(crate) fn release() -> String {
+    format!("{} on {}", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH)
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sections {
+    /// Without its external routes.
+    network: Extent,
+    routes: Routes,
+    saved: Extent,
+    loads: Extent,
+    /// For each target, where its transit rows start, and a bit for each router that has one.
+    transit: Vec<(u64, Vec<u64>)>,
+}
+
+/// A network's external routes. Nearly all of a million prefixes are IPv4, and those are stored as plain numbers.
+#[derive(Serialize, Deserialize)]
+struct Routes {
+    /// The digest of the tables that they were read from.
+    origin: Option<u64>,
+    /// Address, length and set.
+    ipv4: Extent,
+    /// The sets, and the other prefixes.
+    rest: Extent,
+}
+
+impl Routes {
+    fn write(writer: &mut Writer, injected: &Injected, origin: Option<u64>) -> Result<Self, Error> {
+        let numbers = |&(prefix, set): &(IpNet, SetId)| match prefix {
+            IpNet::V4(prefix) => Some([prefix.addr().to_bits(), prefix.prefix_len().into(), set.0]),
+            IpNet::V6(_) => None,
+        };
+        let ipv4: Vec<[u32; 3]> = injected.prefixes.iter().map_while(numbers).collect();
+        let rest = writer.value(&(&injected.sets, &injected.prefixes[ipv4.len()..]))?;
+        Ok(Self { origin, ipv4: writer.section(bytemuck::cast_slice(&ipv4))?, rest })
+    }
+
+    fn read(&self, reader: &Reader) -> Result<Injected, Error> {
+        let (sets, ipv6): (_, Vec<_>) = reader.value(self.rest)?;
+        let prefix = |[address, length, set]: [u32; 3]| {
+            (
+                IpNet::new_assert(Ipv4Addr::from_bits(address).into(), length.min(32) as u8),
+                SetId(set),
+            )
+        };
+        Ok(Injected {
+            sets,
+            prefixes: reader.section(self.ipv4)?.into_iter().map(prefix).chain(ipv6).collect(),
+        })
+    }
+}
+
+pub(crate) fn write(
+    writer: &mut Writer,
+    analysis: &Analysis,
+    origin: Option<u64>,
+) -> Result<Extent, Error> {
+    let network = analysis.network();
+    let transit = network.router_ids().map(|target| write_transit(writer, analysis, target));
+    let sections = Sections {
+        transit: transit.collect::<Result<_, _>>()?,
+        network: writer.value(&Network { injected: Arc::default(), ..network.clone() })?,
+        routes: Routes::write(writer, &network.injected, origin)?,
+        saved: writer.value(&analysis.save())?,
+        loads: writer.section(bytemuck::cast_slice(analysis.loads().cells()))?,
+    };
+    writer.value(&sections)
+}
+
+/// An update reads a few rows of many targets, so each row has its own checksum, seeded with its offset.
+fn write_transit(
+    writer: &mut Writer,
+    analysis: &Analysis,
+    target: RouterId,
+) -> Result<(u64, Vec<u64>), Error> {
+    let routers = analysis.network().router_ids();
+    let (start, mut present) = (writer.offset(), vec![0; routers.len().div_ceil(64)]);
+    let mut row = vec![0; analysis.volumes().timeline().len()];
+    for router in routers {
+        analysis.transit().read(target, router, &mut row)?;
+        if row.iter().any(|&volume| volume != 0) {
+            present[router.index() / 64] |= 1 << (router.index() % 64);
+            let bytes = bytemuck::cast_slice(&row);
+            let checksum = xxh3_64_with_seed(bytes, writer.offset());
+            writer.raw(bytes)?;
+            writer.raw(&checksum.to_ne_bytes())?;
+        }
+    }
+    Ok((start, present))
+}
+
+/// A baseline's network, and the way to its analysis.
+pub struct State {
+    network: Network,
+    reader: Arc<Reader>,
+    /// Read ahead, and handed to the first analysis.
+    computed: Mutex<Option<(Saved, Vec<i64>)>>,
+    sections: [Extent; 2],
+    transit: Arc<StoredTransit>,
+}
+
+impl State {
+    pub(crate) fn read(
+        reader: &Arc<Reader>,
+        extent: Extent,
+        tell: impl FnOnce(u64, &Arc<Injected>),
+    ) -> Result<Self, Error> {
+        let Sections { network, routes, saved, loads, transit } = reader.value(extent)?;
+        let injected = Arc::new(routes.read(reader)?);
+        if let Some(origin) = routes.origin {
+            tell(origin, &injected);
+        }
+        Ok(Self {
+            network: Network { injected, ..reader.value(network)? },
+            reader: reader.clone(),
+            computed: Some((reader.value(saved)?, reader.section(loads)?)).into(),
+            sections: [saved, loads],
+            transit: Arc::new(StoredTransit { reader: reader.clone(), targets: transit }),
+        })
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// What was wrong with the first read that failed.
+    pub fn damage(&self) -> Option<&str> {
+        self.reader.damage()
+    }
+
+    /// `volumes` are those of the baseline's flows, in its own classes or finer ones.
+    pub fn analysis<'a>(&'a self, volumes: &'a Volumes) -> Result<Analysis<'a>, Error> {
+        let (saved, cells) =
+            match self.computed.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                Some(computed) => computed,
+                None => {
+                    (self.reader.value(self.sections[0])?, self.reader.section(self.sections[1])?)
+                }
+            };
+        Ok(Analysis::restore(&self.network, volumes, saved, cells, self.transit.clone())?)
+    }
+}
+
+struct StoredTransit {
+    reader: Arc<Reader>,
+    targets: Vec<(u64, Vec<u64>)>,
+}
+
+impl StoredTransit {
+    /// Where a router's row is, if it has one.
+    fn offset(&self, target: RouterId, router: RouterId, row_bytes: usize) -> Option<u64> {
+        let (start, present) = self.targets.get(target.index())?;
+        let (word, bit) = (router.index() / 64, 1 << (router.index() % 64));
+        let bits = *present.get(word).filter(|&bits| bits & bit != 0)?;
+        let before = present[..word].iter().map(|bits| bits.count_ones()).sum::<u32>()
+            + (bits & (bit - 1)).count_ones();
+        Some(start + u64::from(before) * row_bytes as u64)
+    }
+}
+
+impl Transit for StoredTransit {
+    fn read(
+        &self,
+        target: RouterId,
+        router: RouterId,
+        volume: &mut [i64],
+    ) -> Result<(), flowgauge_engine::Error> {
+        let mut row = vec![0i64; volume.len() + 1];
+        if let Some(offset) = self.offset(target, router, size_of_val(row.as_slice())) {
+            self.reader.raw(offset, bytemuck::cast_slice_mut(&mut row)).map_err(for_engine)?;
+            if xxh3_64_with_seed(bytemuck::cast_slice(&row[..volume.len()]), offset)
+                != row[volume.len()] as u64
+            {
+                return Err(for_engine(self.reader.damaged("a checksum does not match")));
+            }
+        }
+        volume.copy_from_slice(&row[..volume.len()]);
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! The classic pcap container.
+
+use super::input::{Input, Order};
+use super::{Problem, Record};
+use crate::headers::Link;
+
+const FILE_HEADER_BYTES: usize = 24;
+
+pub(super) struct Pcap {
+    order: Order,
+    nanos_per_tick: u64,
+    record_header_bytes: usize,
+    link: Link,
+}
+
+impl Pcap {
+    pub fn open(input: &mut Input) -> Result<Pcap, Problem> {
+        let magic = match input.peek(4) {
+            Err(Problem::Cut) => [0; 4].as_slice(),
+            other => other?,
+        };
+        let order = if magic[0] == 0xa1 { Order::Big } else { Order::Little };
+        let (nanos_per_tick, record_header_bytes) = match order.u32(magic, 0) {
+            0xa1b2_c3d4 => (1000, 16),
+            0xa1b2_3c4d => (1, 16),
+            // Some routers' tcpdump adds an interface and a protocol to each record.
+            0xa1b2_cd34 => (1000, 24),
+            _ => {
+                let start = input.buffered().iter().take(16).copied().collect();
+                return Err(Problem::NotACapture(start));
+            }
+        };
+        let header = input.take(FILE_HEADER_BYTES)?;
+        // The upper bits say whether frames end in a check sequence.
+        let number = order.u32(input.bytes(header), 20) as u16;
+        let link = Link::from_number(number).ok_or(Problem::LinkType(number))?;
+        Ok(Pcap { order, nanos_per_tick, record_header_bytes, link })
+    }
+
+    #[inline(always)]
+    pub fn next_record(&self, input: &mut Input) -> Result<Option<Record>, Problem> {
+        if input.is_finished()? {
+            return Ok(None);
+        }
+        let header = input.peek(16)?;
+        let seconds = u64::from(self.order.u32(header, 0));
+        let ticks = u64::from(self.order.u32(header, 4));
+        let captured = self.order.u32(header, 8) as usize;
+        let original_len = self.order.u32(header, 12);
+        let record = input.take(self.record_header_bytes + captured)?;
+        Ok(Some(Record {
+            data: record.start + self.record_header_bytes..record.end,
+            original_len,
+            time: Some(seconds * 1_000_000_000 + ticks * self.nanos_per_tick),
+            link: Some(self.link),
+            interface: 0,
+        }))
+    }
+}

@@ -1,0 +1,1 @@
+"""Spreads flowgauge's load checks over a Dask cluster. The stable interface is the command."""

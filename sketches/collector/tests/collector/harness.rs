@@ -1,0 +1,70 @@
+//! Runs one program in the exact engine and in the simulator.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use flowgauge_collector::{Collector, Health, simulate};
+use flowgauge_exact::{Engine, Table};
+use flowgauge_families::{Analysis, Design, Limits, Plan, Profile, lower, size};
+use flowgauge_lang::Program;
+use flowgauge_packets::synth::Trace;
+use flowgauge_packets::{Batch, Field};
+
+/// The rows of each query in each window.
+pub type Answers = BTreeMap<(usize, u64), Table>;
+
+pub fn compile(text: &str) -> Program {
+    flowgauge_lang::compile(text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The plan for the default profile, after `edit` has changed its design.
+pub fn plan(program: &Program, edit: impl FnOnce(&Analysis<'_>, &mut Design)) -> Plan {
+    let planned = Analysis::of(program).and_then(|analysis| {
+        let mut design = size(&analysis, &Profile::default(), &Limits::default());
+        edit(&analysis, &mut design);
+        lower(&analysis, &design)
+    });
+    let plan = planned.unwrap_or_else(|error| panic!("{}", program.error(error)));
+    plan.pipeline
+        .validate()
+        .unwrap_or_else(|error| panic!("{error}\n{}", program.sources.files[0].text));
+    plan
+}
+
+pub fn generated(trace: &Trace, program: &Program) -> Vec<Batch> {
+    let windows: Vec<_> =
+        program.windows().iter().map(|it| Duration::from_micros(it.micros)).collect();
+    trace.reader().batches(&program.fields(), &windows).map(Result::unwrap).collect()
+}
+
+/// Packets that all fall in the window that starts at `second`.
+pub fn batch<P>(program: &Program, second: u64, packets: impl IntoIterator<Item = P>) -> Batch
+where
+    P: AsRef<[(Field, u128)]>,
+{
+    let mut batch = Batch::new(&program.fields(), Duration::from_secs(second));
+    packets.into_iter().for_each(|packet| batch.push_values(packet.as_ref()));
+    batch
+}
+
+pub fn exact(program: &Program, batches: &[Batch]) -> Answers {
+    let mut engine = Engine::new(program);
+    let mut answers: Vec<_> = batches.iter().flat_map(|batch| engine.feed(batch)).collect();
+    answers.extend(engine.finish());
+    answers.into_iter().map(|answer| ((answer.query, answer.window), answer.rows)).collect()
+}
+
+pub fn simulated(program: &Program, plan: &Plan, batches: &[Batch]) -> (Answers, Vec<Health>) {
+    let (mut answers, mut health) = (Answers::new(), Vec::new());
+    let mut collector = Collector::new(program, plan);
+    let Ok(()) =
+        simulate(plan, batches.iter().cloned().map(Ok::<_, Infallible>), |number, snapshot| {
+            let collected = collector.window(number, snapshot);
+            answers
+                .extend(collected.answers.into_iter().map(|(query, rows)| ((query, number), rows)));
+            health.extend(collected.health);
+            Ok(())
+        });
+    (answers, health)
+}

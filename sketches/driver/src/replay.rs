@@ -1,0 +1,91 @@
+//! Replays a capture through a switch of our own, closing windows by the capture's clock.
+
+use std::time::{Duration, Instant};
+
+use bmv2_runtime::{Network, ReplaySwitch, SimpleSwitch};
+use flowgauge_codegen::v1model::{REPLAY_PORT, ReplayFramer};
+use flowgauge_packets::Reader;
+use flowgauge_pipeline::{Program, Snapshot, WindowId};
+
+use crate::{Error, Loaded, Result};
+
+/// A running switch that is ready for one capture. Several can run at once.
+pub struct Replay<'a> {
+    program: &'a Program,
+    switch: ReplaySwitch,
+    loaded: Loaded<'a>,
+}
+
+/// What a replay came to.
+#[derive(Clone, Copy, Debug)]
+pub struct Replayed {
+    /// The switch's own count, which equalled the number sent at the end of every window.
+    pub packets: u64,
+    /// From the first packet to the last window, reading the registers included.
+    pub elapsed: Duration,
+}
+
+/// The window of one length that is filling.
+#[derive(Clone, Copy)]
+struct Open {
+    id: WindowId,
+    length: Duration,
+    number: Option<u64>,
+    bank: usize,
+}
+
+impl<'a> Replay<'a> {
+    /// `config` is what p4c made of `program`'s P4.
+    pub fn start(tool: &SimpleSwitch, config: &str, program: &'a Program) -> Result<Self> {
+        let mut switch = ReplaySwitch::start(tool, config, REPLAY_PORT)?;
+        let loaded = Loaded::find(switch.client(), program)?;
+        loaded.configure(switch.client())?;
+        Ok(Self { program, switch, loaded })
+    }
+
+    pub fn network(&self) -> Network {
+        self.switch.network()
+    }
+
+    /// Calls `closed` with the number and the registers of each window that had a packet, as it
+    /// ends. Windows that end together come in the order of their ids.
+    pub fn run<E: From<Error>>(
+        mut self,
+        capture: &mut Reader,
+        mut closed: impl FnMut(u64, Snapshot) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Replayed, E> {
+        let started = Instant::now();
+        let mut framer = ReplayFramer::new(self.program);
+        let mut windows: Vec<Open> = (self.program.window_ids())
+            .map(|id| {
+                let length = Duration::from_micros(self.program[id].micros);
+                Open { id, length, number: None, bank: 0 }
+            })
+            .collect();
+        loop {
+            let packet = capture.next_packet().map_err(Error::from)?;
+            for open in &mut windows {
+                let number = packet.map(|packet| packet.window(open.length));
+                let before = std::mem::replace(&mut open.number, number);
+                if let Some(ended) = before.filter(|_| before != number) {
+                    closed(ended, self.close(open)?)?;
+                }
+            }
+            let Some(packet) = packet else { break };
+            self.switch.inject(framer.frame(&packet)).map_err(Error::from)?;
+        }
+        Ok(Replayed { packets: self.drain()?, elapsed: started.elapsed() })
+    }
+
+    fn close(&mut self, open: &mut Open) -> Result<Snapshot> {
+        self.drain()?;
+        let full = open.bank;
+        open.bank ^= 1;
+        self.loaded.fill_bank(self.switch.client(), open.id, open.bank)?;
+        self.loaded.take(self.switch.client(), open.id, full)
+    }
+
+    fn drain(&mut self) -> Result<u64> {
+        Ok(self.switch.drain(&self.loaded.packet_counter())?)
+    }
+}

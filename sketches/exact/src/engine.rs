@@ -1,0 +1,77 @@
+//! A stream of batches in, and each window's answers out as it closes.
+
+use std::time::Duration;
+
+use flowgauge_lang::{Program, Window};
+use flowgauge_packets::Batch;
+
+use crate::{Aggregates, Aggregator, Table};
+
+/// One query's rows in one window.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    /// The query's place in the program.
+    pub query: usize,
+    pub window: u64,
+    pub rows: Table,
+}
+
+/// Answers all queries of a program. A window with no packets gets no answer.
+pub struct Engine<'p> {
+    program: &'p Program,
+    lanes: Vec<Lane<'p>>,
+}
+
+/// The queries of one window length.
+struct Lane<'p> {
+    length: Window,
+    open: Option<(u64, Aggregator<'p>)>,
+    closed: Option<(u64, Aggregates)>,
+}
+
+impl<'p> Engine<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        let lane = |length| Lane { length, open: None, closed: None };
+        Self { program, lanes: program.windows().into_iter().map(lane).collect() }
+    }
+
+    /// Takes the next batch, which lies within one window of every length, and returns the answers
+    /// of the windows that ended before it.
+    pub fn feed(&mut self, batch: &Batch) -> Vec<Answer> {
+        let mut answers = Vec::new();
+        for lane in &mut self.lanes {
+            let number = batch.window(Duration::from_micros(lane.length.micros));
+            if lane.open.as_ref().is_some_and(|(open, _)| *open != number) {
+                answers.extend(lane.close(self.program));
+            }
+            let fresh = || (number, Aggregator::new(self.program, lane.length));
+            lane.open.get_or_insert_with(fresh).1.feed(batch);
+        }
+        answers
+    }
+
+    /// The answers of the last, partial windows.
+    pub fn finish(mut self) -> Vec<Answer> {
+        self.lanes.iter_mut().flat_map(|lane| lane.close(self.program)).collect()
+    }
+}
+
+impl Lane<'_> {
+    fn close(&mut self, program: &Program) -> Vec<Answer> {
+        let Some((window, aggregator)) = self.open.take() else { return Vec::new() };
+        let current = aggregator.finish();
+        let previous = self.closed.take().map(|(number, aggregates)| {
+            if number + 1 == window { aggregates } else { Aggregates::default() }
+        });
+        let queries = program.queries.iter().enumerate();
+        let answers =
+            queries.filter(|(_, query)| query.window == self.length).map(|(place, query)| Answer {
+                query: place,
+                window,
+                rows: current.answer(program, query, previous.as_ref()),
+            });
+        let answers = answers.collect();
+        self.closed = Some((window, current));
+        answers
+    }
+}

@@ -1,0 +1,169 @@
+//! Tells a query's author what runs on the switch, what runs in the collector, and why.
+
+use std::time::Duration;
+
+use flowgauge_lang::{Family, NodeId, Query, Span};
+use flowgauge_units::{ByteSize, Period};
+
+use crate::encoding::Encoding;
+use crate::family::count_min::Pick;
+use crate::plan::Reader;
+use crate::{Analysis, Plan, Sketch};
+
+/// One paragraph for each query, and a last line on the whole program.
+pub fn explain(analysis: &Analysis<'_>, plan: &Plan) -> String {
+    let explainer = Explainer { analysis, plan };
+    let queries = analysis.program.queries.iter().enumerate();
+    let mut paragraphs: Vec<_> =
+        queries.map(|(index, query)| explainer.query(index, query)).collect();
+    paragraphs.push(format!(
+        "In all: {} a bank, in {}.\n",
+        ByteSize(plan.pipeline.bank_bytes()),
+        counted(plan.pipeline.registers.len() as u64, "register"),
+    ));
+    paragraphs.join("\n")
+}
+
+struct Explainer<'a> {
+    analysis: &'a Analysis<'a>,
+    plan: &'a Plan,
+}
+
+impl Explainer<'_> {
+    fn query(&self, index: usize, query: &Query) -> String {
+        let program = self.analysis.program;
+        let (mut switch, mut collector) = (Vec::new(), Vec::new());
+        let mut unexplained = program.needed_by([query.output]);
+        let mut reached = None;
+        for &(span, id) in query.steps.iter().chain(&[(query.span, query.output)]) {
+            let op = &program[id].op;
+            let is_on_switch = op.is_stream() || (op.is_aggregate() && reached != Some(id));
+            reached = Some(id);
+            if span != query.span {
+                self.add_heading(if is_on_switch { &mut switch } else { &mut collector }, span);
+            }
+            // An operator may bring sketches beside its own, such as the register of a `total`.
+            let below = program.needed_by([id]);
+            for node in unexplained.extract_if(.., |node| below.contains(node)) {
+                let notes = self.notes(node, index);
+                if !notes.is_empty() && !is_on_switch && span != query.span {
+                    self.add_heading(&mut switch, program[node].span);
+                }
+                switch.extend(notes);
+            }
+        }
+        if collector.is_empty() {
+            collector.push("reads the rows from the registers".to_owned());
+        }
+        format!(
+            "query {}, every {}\n  On the switch\n    {}\n  In the collector\n    {}\n",
+            query.name,
+            Period(Duration::from_micros(query.window.micros)),
+            switch.join("\n    "),
+            collector.join("\n    "),
+        )
+    }
+
+    /// Adds an operator as it was written, once however often its `let` is used.
+    fn add_heading(&self, lines: &mut Vec<String>, span: Span) {
+        let sources = &self.analysis.program.sources;
+        let heading = format!("{}  (line {})", sources.excerpt(span), sources.line(span));
+        if !lines.contains(&heading) {
+            lines.push(heading);
+        }
+    }
+
+    fn notes(&self, node: NodeId, query: usize) -> Vec<String> {
+        let is_here = |sketch: &&Sketch| self.analysis.slots[sketch.slot].node == node;
+        let sketches = self.plan.sketches.iter().filter(is_here).map(|it| self.sketch(it, query));
+        sketches.chain(self.nomination(node)).map(|note| format!("    {note}")).collect()
+    }
+
+    fn sketch(&self, sketch: &Sketch, query: usize) -> String {
+        let (slot, shape) = (&self.analysis.slots[sketch.slot], &sketch.shape);
+        let cells = match shape.family {
+            Family::Coupons => {
+                format!("{} of {} coupons", counted(shape.width.into(), "cell"), shape.bits)
+            }
+            _ if shape.bits == 1 => counted(shape.width.into(), "bit"),
+            _ => format!("{} of {} bits", counted(shape.width.into(), "cell"), shape.bits),
+        };
+        let mut facts = match shape.rows * shape.width {
+            1 => vec!["one exact register".to_owned(), counted(shape.bits.into(), "bit")],
+            _ => vec![
+                family(sketch).to_owned(),
+                format!("{} of {cells}", counted(shape.rows.into(), "row")),
+            ],
+        };
+        facts.push(ByteSize(sketch.bytes(&self.plan.pipeline)).to_string());
+        facts.extend(shape.conservative.then(|| "conservative update".to_owned()));
+        facts.extend(shape.evicting.then(|| "evicting".to_owned()));
+        facts.extend(slot.ceiling.map(|ceiling| format!("needed only up to {ceiling}")));
+        facts.extend((shape.bias != 0).then(|| format!("corrected by {:+}", -shape.bias)));
+        let others = slot.queries.iter().filter(|&&other| other != query);
+        facts
+            .extend(others.map(|&other| {
+                format!("shared with {}", self.analysis.program.queries[other].name)
+            }));
+        format!("{}: {}", short_name(&slot.name), facts.join(", "))
+    }
+
+    fn nomination(&self, id: NodeId) -> Option<String> {
+        let index = self.analysis.tables.iter().position(|table| table.node == id)?;
+        let (table, log) = (&self.analysis.tables[index], &self.plan.design.logs[index]);
+        let guards: Vec<_> = table.slots.iter().filter_map(|&slot| self.guard(slot)).collect();
+        let when = match guards[..] {
+            _ if table.key_bits == 0 => return None,
+            [] if table.first_sight => "at first sight, since no filter implies a guard".to_owned(),
+            [] => {
+                return Some(
+                    "nominates no key: it is read at the keys of the other side".to_owned(),
+                );
+            }
+            _ => format!("when {}", guards.join(" or ")),
+        };
+        Some(format!(
+            "nominates a key {when}; up to {} keys a window, each once ({} of {} bits)",
+            log.capacity,
+            counted(log.seen_rows.into(), "row"),
+            log.seen_width
+        ))
+    }
+
+    fn guard(&self, index: usize) -> Option<String> {
+        let slot = &self.analysis.slots[index];
+        let floor = self.plan.design.shapes[index].nominate_at.filter(|_| slot.can_nominate);
+        let (name, stored) = (short_name(&slot.name), i128::from(floor.or(slot.threshold)?));
+        Some(match slot.encoding {
+            Encoding::Above(base) => format!("{name} >= {}", i128::from(base) + stored),
+            Encoding::Below(base) => format!("{name} <= {}", i128::from(base) - stored),
+        })
+    }
+}
+
+fn family(sketch: &Sketch) -> &'static str {
+    match (sketch.shape.family, &sketch.reader) {
+        (_, Reader::Cells(readout)) => match readout.pick {
+            Pick::Minimum => "shared cells, read by minimum",
+            Pick::Maximum => "shared cells, read by maximum",
+            Pick::Median => "shared cells, read by median",
+        },
+        (Family::CountMin, _) => "Count-Min",
+        (Family::CountSketch, _) => "Count Sketch",
+        (Family::Bloom, _) => "Bloom filter",
+        (Family::CountingBloom, _) => "counting Bloom filter",
+        (Family::LinearCounting, _) => "linear counting",
+        (Family::HyperLogLog, _) => "HyperLogLog",
+        (Family::Coupons, _) => "coupons",
+        (Family::Fingerprint, _) => "fingerprinted cells",
+    }
+}
+
+/// A slot's name without its query's.
+fn short_name(name: &str) -> &str {
+    name.split_once('.').map_or(name, |(_, own)| own)
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

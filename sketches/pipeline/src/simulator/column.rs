@@ -1,0 +1,171 @@
+//! Computes one pure value for a chunk of packets.
+
+use crate::{BinaryOp, Comparison, Op, Program, ValueId, mask};
+use flowgauge_packets::{Batch, with_column};
+use std::ops::Range;
+
+/// Few enough packets that their columns stay in the first cache, and that a byte numbers them.
+pub(super) const CHUNK: usize = 256;
+
+/// A value for each packet of a chunk. Where it was not needed it holds an earlier packet's.
+pub(super) type Column = [u64; CHUNK];
+
+/// The packets of a chunk that pass a guard.
+#[derive(Clone, Debug)]
+pub(super) struct Selection {
+    packets: [u8; CHUNK],
+    len: usize,
+}
+
+impl Default for Selection {
+    fn default() -> Self {
+        Self { packets: std::array::from_fn(|packet| packet as u8), len: 0 }
+    }
+}
+
+impl Selection {
+    /// Selects the first `len` packets. The selection must never have been narrowed.
+    pub fn select_first(&mut self, len: usize) {
+        self.len = len;
+    }
+
+    pub fn select_where(&mut self, guard: &[u64]) {
+        let mut len = 0;
+        for (group, guards) in guard.chunks(8).enumerate() {
+            // Most guards pass few packets, and a group with none is skipped in one test.
+            if guards.iter().fold(0, |any, guard| any | guard) != 0 {
+                for (packet, &passes) in (8 * group..).zip(guards) {
+                    self.packets[len % CHUNK] = packet as u8;
+                    len += passes as usize;
+                }
+            }
+        }
+        self.len = len;
+    }
+
+    #[inline(always)]
+    pub fn packets(&self) -> impl Iterator<Item = usize> {
+        self.packets[..self.len].iter().map(|&packet| packet.into())
+    }
+
+    pub fn is_whole_chunk(&self) -> bool {
+        self.len == CHUNK
+    }
+
+    /// Calls `visit` for each selected packet, and for the others too if that is quicker.
+    #[inline(always)]
+    pub fn cover(&self, mut visit: impl FnMut(usize)) {
+        if self.len > CHUNK * 3 / 4 {
+            for packet in 0..CHUNK {
+                visit(packet);
+            }
+        } else {
+            for packet in self.packets() {
+                visit(packet);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn fill(&self, column: &mut Column, value_of: impl Fn(usize) -> u64) {
+        self.cover(
+            #[inline(always)]
+            |packet| column[packet] = value_of(packet),
+        );
+    }
+}
+
+/// Runs `$body` in a copy of its own for each listed variant, so that loops do not branch on it.
+/// There `$name()` gives the variant: a closure that captured its value might not be specialised.
+macro_rules! specialise {
+    ($name:ident: $kind:ident in [$($variant:ident),*] => $body:expr) => {
+        match $name {
+            $($kind::$variant => {
+                let $name = || $kind::$variant;
+                $body
+            })*
+            other => {
+                let $name = move || other;
+                $body
+            }
+        }
+    };
+}
+pub(super) use specialise;
+
+pub(super) fn compute(
+    program: &Program,
+    value: ValueId,
+    columns: &mut [Column],
+    selection: &Selection,
+    batch: &Batch,
+    packets: &Range<usize>,
+) {
+    let (operands, rest) = columns.split_at_mut(value.index());
+    let out = &mut rest[0];
+    let column = |value: &ValueId| &operands[value.index()];
+    let width = program.width(value);
+    let top = mask(width);
+    match &program[value].op {
+        Op::Field { field, low } => with_column!(batch.column(*field), values => {
+            #[allow(clippy::unnecessary_cast, reason = "this also runs on columns of other widths")]
+            load(out, &values[packets.clone()], selection, |number| (number >> *low) as u64 & top);
+        }),
+        Op::Present(field) => {
+            let needs = field.needs();
+            load(out, &batch.parts()[packets.clone()], selection, |it| it.contains(needs).into());
+        }
+        Op::Not(operand) => {
+            let operand = column(operand);
+            selection.fill(out, |packet| operand[packet] ^ top);
+        }
+        Op::Binary(op, left, right) => {
+            let (op, left, right) = (*op, column(left), column(right));
+            specialise!(op: BinaryOp in [And, Or, Xor, Add, Sub, Min, Max, SaturatingAdd] => {
+                selection.fill(out, move |packet| op().apply(left[packet], right[packet], width))
+            });
+        }
+        Op::Compare(test, left, right) => {
+            let (test, width, left, right) =
+                (*test, program.width(*left), column(left), column(right));
+            specialise!(test: Comparison in [Eq, Ne, Lt, Le, Gt, Ge] => {
+                selection.fill(out, move |packet| test().holds(left[packet], right[packet], width).into())
+            });
+        }
+        Op::Select { condition, then, otherwise } => {
+            let [condition, then, otherwise] = [condition, then, otherwise].map(column);
+            selection.fill(out, |packet| {
+                let chosen = condition[packet].wrapping_neg();
+                then[packet] & chosen | otherwise[packet] & !chosen
+            });
+        }
+        Op::Slice { value, low } => {
+            let (whole, low) = (column(value), *low);
+            selection.fill(out, |packet| whole[packet] >> low & top);
+        }
+        Op::Concat(parts) => {
+            let first = column(&parts[0]);
+            selection.fill(out, |packet| first[packet]);
+            for part in &parts[1..] {
+                let (shift, part) = (program.width(*part), column(part));
+                selection.cover(|packet| out[packet] = out[packet] << shift | part[packet]);
+            }
+        }
+        Op::Lookup { key, entries, default } => {
+            let key = column(key);
+            for packet in selection.packets() {
+                let found = entries.iter().find(|entry| key[packet] & entry.mask == entry.value);
+                out[packet] = found.map_or(*default, |entry| entry.result);
+            }
+        }
+        Op::Const(_) | Op::Hash { .. } | Op::Access(_) => unreachable!("has a step of its own"),
+    }
+}
+
+#[inline(always)]
+fn load<T: Copy>(out: &mut Column, from: &[T], selection: &Selection, convert: impl Fn(T) -> u64) {
+    match <&[T; CHUNK]>::try_from(from) {
+        Ok(whole) => selection.fill(out, |packet| convert(whole[packet])),
+        Err(_) => selection.packets().for_each(|packet| out[packet] = convert(from[packet])),
+    }
+}

@@ -1,0 +1,181 @@
+//! `report.html`: one page with the plan and the evidence for it.
+
+use askama::Template;
+use flowgauge_families::{Analysis, Shape, explain};
+use flowgauge_lang::{Family, Intent, Program, Query};
+use flowgauge_units::{ByteSize, Period};
+
+use crate::chart::{Axis, Chart, Mark, Point, Series, Unit};
+use crate::{Accuracy, Basis, Candidate, Compilation, Judged, Resource, Tally, Verdict, percent};
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'a> {
+    program: &'a Program,
+    compilation: &'a Compilation,
+    /// The captures' names.
+    trace: &'a str,
+    sections: Vec<Section<'a>>,
+    explanation: String,
+}
+
+struct Section<'a> {
+    query: &'a Query,
+    verdict: Option<&'a Verdict>,
+    parts: Vec<Part>,
+    /// As SVG.
+    charts: Vec<String>,
+}
+
+/// A sketch or a filter of keys seen.
+struct Part {
+    name: String,
+    family: String,
+    rows: u32,
+    width: u32,
+    bits: u32,
+    bytes: u64,
+    note: String,
+}
+
+/// A self-contained page. `trace` names the captures, if there were any.
+pub fn report(program: &Program, compilation: &Compilation, trace: &str) -> String {
+    let analysis = Analysis::of(program).expect("the program was compiled");
+    let section = |(at, query)| {
+        let verdict = compilation.verdicts().get(at);
+        let charts = verdict.map(|verdict| [against_memory(verdict), by_window(verdict)]);
+        let charts = charts.iter().flatten().map(Chart::svg).collect();
+        Section { query, verdict, parts: parts(&analysis, compilation, at), charts }
+    };
+    let sections = program.queries.iter().enumerate().map(section).collect();
+    let explanation = explain(&analysis, &compilation.plan);
+    Page { program, compilation, trace, sections, explanation }.to_string()
+}
+
+fn parts(analysis: &Analysis<'_>, compilation: &Compilation, query: usize) -> Vec<Part> {
+    let plan = &compilation.plan;
+    let own = plan.sketches.iter().filter(|s| analysis.slots[s.slot].queries.contains(&query));
+    let sketches = own.map(|sketch| {
+        let Shape { family, rows, width, bits, conservative, bias, .. } = sketch.shape;
+        let notes = [
+            conservative.then(|| "conservative update".to_owned()),
+            sketch.shape.evicting.then(|| "new keys evict old ones".to_owned()),
+            (bias != 0).then(|| format!("estimates corrected by {:+}", -bias)),
+            sketch.shape.nominate_at.map(|floor| format!("nominates keys at {floor}")),
+            (analysis.slots[sketch.slot].queries.len() > 1).then(|| "shared".to_owned()),
+        ];
+        let note = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        let (name, bytes) = (sketch.name.clone(), sketch.bytes(&plan.pipeline));
+        Part { name, family: family.name().to_owned(), rows, width, bits, bytes, note }
+    });
+    let tables = analysis.tables.iter().zip(&plan.tables).zip(&plan.design.logs);
+    let logged =
+        tables.filter(|((table, read), _)| table.queries.contains(&query) && read.report.is_some());
+    let filters = logged.map(|(_, log)| Part {
+        name: "keys seen".to_owned(),
+        family: Family::Bloom.name().to_owned(),
+        rows: log.seen_rows,
+        width: log.seen_width,
+        bits: 1,
+        bytes: u64::from(log.seen_rows * log.seen_width).div_ceil(8),
+        note: format!("reports up to {} keys a window", log.capacity),
+    });
+    sketches.chain(filters).collect()
+}
+
+fn against_memory(verdict: &Verdict) -> Chart {
+    let point = |candidate: &Candidate| Point {
+        x: candidate.resources.bank_bytes as f64,
+        y: candidate.confidence,
+        range: None,
+        note: format!(
+            "{}, {} ALUs: all bounds in {} of windows; precision {}, recall {}",
+            bytes(&candidate.resources.bank_bytes),
+            candidate.resources.salus,
+            percent(candidate.confidence),
+            percent(candidate.precision),
+            percent(candidate.recall),
+        ),
+    };
+    let series = |name: &str, mark, candidates: &[Candidate]| Series {
+        name: name.to_owned(),
+        mark,
+        points: candidates.iter().map(point).collect(),
+    };
+    let asked = verdict.intent.confidence;
+    Chart {
+        title: "Accuracy against memory".to_owned(),
+        x: Axis::new("Memory of one bank", Unit::Bytes),
+        y: Axis::new("Windows forecast to meet all bounds", Unit::Share),
+        series: vec![
+            series("candidates", Mark::Dots, &verdict.candidates),
+            series("chosen", Mark::Ring, &[verdict.chosen]),
+        ],
+        bounds: vec![(asked, format!("{} asked", percent(asked)))],
+    }
+}
+
+fn by_window(verdict: &Verdict) -> Chart {
+    let Intent { precision, recall, error, .. } = verdict.intent;
+    type Measure = fn(&Accuracy) -> f64;
+    let measures: [(_, _, Measure); 3] = [
+        ("precision", precision, Accuracy::precision),
+        ("recall", recall, Accuracy::recall),
+        ("1 − error", error.map(|most| 1.0 - most), |accuracy| 1.0 - accuracy.error),
+    ];
+    let (mut series, mut bounds) = (Vec::new(), Vec::<(f64, String)>::new());
+    for (name, bound, measure) in measures {
+        let Some(bound) = bound else { continue };
+        let point = |judged: &Judged| Point {
+            x: judged.number as f64,
+            y: measure(&judged.accuracy),
+            range: None,
+            note: describe(judged),
+        };
+        let points = verdict.windows.iter().map(point).collect();
+        series.push(Series { name: name.to_owned(), mark: Mark::Line, points });
+        if bounds.iter().all(|known| known.0 != bound) {
+            bounds.push((bound, format!("{} asked", percent(bound))));
+        }
+    }
+    Chart {
+        title: "Accuracy in each window".to_owned(),
+        x: Axis::new("Window", Unit::Number),
+        y: Axis::new("Measured in the simulator", Unit::Share),
+        series,
+        bounds,
+    }
+}
+
+fn describe(judged: &Judged) -> String {
+    let Accuracy { true_rows, reported_rows, shared_rows, .. } = judged.accuracy;
+    format!(
+        "window {}{}: {true_rows} true rows, {} missed, {} false",
+        judged.number,
+        if judged.is_held_out { " (held out)" } else { "" },
+        true_rows - shared_rows,
+        reported_rows - shared_rows,
+    )
+}
+
+fn tallies(verdict: &Verdict) -> Vec<(&'static str, Tally)> {
+    let both = [("Held out of the search", verdict.held_out()), ("All", verdict.all())];
+    both.into_iter().filter(|(_, tally)| tally.windows > 0).collect()
+}
+
+fn bytes(count: &u64) -> ByteSize {
+    ByteSize(*count)
+}
+
+impl Section<'_> {
+    fn intent(&self) -> String {
+        let Intent { precision, recall, error, confidence } = self.query.intent;
+        let bounds = [("precision ≥", precision), ("recall ≥", recall), ("error ≤", error)];
+        let asked = bounds
+            .iter()
+            .filter_map(|(name, bound)| Some(format!("{name} {}", percent((*bound)?))));
+        let window = Period(std::time::Duration::from_micros(self.query.window.micros));
+        let asked = asked.collect::<Vec<_>>().join(", ");
+        format!("{asked} in {} of windows of {window}", percent(confidence))
+    }
+}

@@ -1,0 +1,119 @@
+//! Concludes a check, prints its report, and writes the report files.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::bail;
+use flowgauge_checkfile::{Checkout, Project};
+use flowgauge_gate::{Check, Findings, Reorderable};
+use flowgauge_verdict::{Report, Verdict};
+
+use crate::{Status, console};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Short enough for a pull-request comment
+    Markdown,
+    Junit,
+    /// One page with a map, that needs no other file
+    Html,
+}
+
+impl Format {
+    fn of_file(path: &Path) -> anyhow::Result<Self> {
+        Ok(match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "txt" => Self::Text,
+            "json" => Self::Json,
+            "md" => Self::Markdown,
+            "xml" => Self::Junit,
+            "html" => Self::Html,
+            _ => {
+                bail!("{}: a report's name ends in .txt, .json, .md, .xml or .html", path.display())
+            }
+        })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Output {
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Also write the report to this .txt, .json, .md, .xml (JUnit) or .html file; may be repeated
+    #[arg(long = "report", value_name = "FILE")]
+    reports: Vec<PathBuf>,
+    /// Explain the violations of up to N steps and scenarios [default: 50, or fewer for large traffic]
+    #[arg(long, value_name = "N")]
+    explain: Option<usize>,
+}
+
+impl Output {
+    /// Fails, ahead of any long work, if a report could not or should not be written.
+    pub fn check_files(&self) -> anyhow::Result<()> {
+        self.reports.iter().try_for_each(|path| {
+            Format::of_file(path)?;
+            Ok(flowgauge_files::refuse_foreign(path, flowgauge_report::is_report)?)
+        })
+    }
+
+    /// Writes the report files, and returns the report to print.
+    pub fn finish(
+        &self,
+        project: &Project,
+        check: &Check,
+        findings: Findings,
+        deadline: Option<Instant>,
+    ) -> anyhow::Result<(String, Status)> {
+        self.check_files()?;
+        let conclusion = check.conclude(findings);
+        let mut report = conclusion.report(self.explain)?;
+        if let (Some(plan), Some(steps)) = (&project.plan, &mut report.plan) {
+            let network = &|order: &[usize]| plan.network_after(order);
+            let search = |limit| {
+                conclusion.reorder(&Reorderable { after: &plan.after, network, limit }, deadline)
+            };
+            steps.reordering = plan.search_limit.and_then(search);
+        }
+        project.checkout.iter().for_each(|checkout| relabel(&mut report, checkout));
+        let render = |format, colours| {
+            anyhow::Ok(match format {
+                Format::Text => flowgauge_report::text(&report, colours),
+                Format::Json => flowgauge_report::json(&report),
+                Format::Markdown => flowgauge_report::markdown(&report),
+                Format::Junit => flowgauge_report::junit(&report),
+                Format::Html => {
+                    flowgauge_report::html(&project.title, &report, &conclusion.picture(&report)?)
+                }
+            })
+        };
+        for path in &self.reports {
+            let text = render(Format::of_file(path)?, false)?;
+            flowgauge_files::replace(path, |file| {
+                file.write_all(text.as_bytes()).map_err(flowgauge_files::Error::writing(path))
+            })?;
+        }
+        let status = match report.verdict {
+            Verdict::Pass => Status::Holds,
+            Verdict::Fail => Status::Violated,
+            Verdict::Inconclusive => Status::Inconclusive,
+        };
+        Ok((render(self.format, console::colours())?, status))
+    }
+}
+
+/// Names the base's files by their revision, where the report quotes their temporary copies.
+fn relabel(report: &mut Report, checkout: &Checkout) {
+    let explanations = report.violations.iter_mut().filter_map(|violation| violation.why.as_mut());
+    let decisions = explanations
+        .flat_map(|why| &mut why.traffic)
+        .filter_map(|traffic| traffic.decision.as_mut());
+    for text in
+        decisions.filter_map(|decision| decision.before.as_mut()).chain(&mut report.inconclusive)
+    {
+        *text = checkout.relabel(text);
+    }
+}

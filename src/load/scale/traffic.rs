@@ -1,0 +1,202 @@
+//! Gets a check its volumes: from a store or baseline while that can be trusted, and otherwise from the flows.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Context, bail};
+use flowgauge_engine::{Analysis, Entry, Error as EngineError, Volumes};
+use flowgauge_import::Tally;
+use flowgauge_model::Network;
+use flowgauge_store::{Error as StoreError, Provenance, State};
+
+use super::opening::{Content, Opened};
+use super::reading::Source;
+use super::sites;
+use super::snapshots::Snapshots;
+use crate::console;
+
+/// The volumes of a check, and what is known about them.
+pub struct Traffic {
+    pub(super) volumes: Volumes,
+    pub(super) tally: Tally,
+    /// Known if the volumes come from a store, or are going into one.
+    pub(super) provenance: Option<Provenance>,
+    /// A baseline's state, which was computed from the same flows in the same snapshots.
+    state: Option<State>,
+    /// Why the classes turned out too coarse for a network.
+    split: OnceLock<String>,
+}
+
+impl Traffic {
+    fn new(
+        volumes: Volumes,
+        tally: Tally,
+        provenance: Option<Provenance>,
+        state: Option<State>,
+    ) -> Self {
+        Self { volumes, tally, provenance, state, split: OnceLock::new() }
+    }
+
+    pub fn volumes(&self) -> &Volumes {
+        &self.volumes
+    }
+
+    /// Starts from the baseline, if there is one.
+    pub fn analyse<'a>(&'a self, network: &'a Network) -> anyhow::Result<Analysis<'a>> {
+        let analysis = match &self.state {
+            Some(state) => state.analysis(&self.volumes)?.into_changed(network),
+            None => Analysis::new(network, &self.volumes),
+        };
+        if let Err(split @ EngineError::Split(_)) = &analysis {
+            self.split.get_or_init(|| split.to_string());
+        }
+        Ok(analysis?)
+    }
+}
+
+/// Where traffic is to come from, and in what form.
+pub struct Request<'a> {
+    pub stored: Option<Opened<'a>>,
+    pub snapshots: Snapshots,
+    /// Whether it will be stored, so that the flow files must be hashed.
+    pub to_store: bool,
+}
+
+enum Attempt<T> {
+    Done(T),
+    /// Why the store cannot be used. A baseline that is only too coarse is handed back for its state.
+    Refused(String, Option<Box<Traffic>>),
+}
+
+impl Request<'_> {
+    /// Runs `job` on the traffic. A store's blocks are verified only as they are read, so it may run again.
+    pub fn run<T>(
+        mut self,
+        source: Source,
+        job: impl Fn(&mut Traffic) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let mut baseline = None;
+        if let Some(opened) = self.stored.take() {
+            let (reason, coarse) = match self.attempt(source, opened, &job)? {
+                Attempt::Done(result) => return Ok(result),
+                Attempt::Refused(reason, coarse) => (reason, coarse),
+            };
+            if source.files().is_none() {
+                bail!("{reason}; the flow files are needed to go on without it");
+            }
+            console::warn(format_args!("{reason}; reading the flows instead"));
+            baseline = coarse;
+        }
+
+        let mut traffic = self.read(source, baseline)?;
+        let result = job(&mut traffic);
+        match traffic.state.take().as_ref().and_then(State::damage) {
+            Some(damage) => {
+                console::warn(format_args!("{damage}; computing without it"));
+                job(&mut traffic)
+            }
+            None => result,
+        }
+    }
+
+    fn read(&self, source: Source, baseline: Option<Box<Traffic>>) -> anyhow::Result<Traffic> {
+        let (reading, bin) = (source.open()?, self.snapshots.bin());
+        let provenance = self.to_store.then(|| reading.provenance(None, bin)).transpose()?;
+        let earlier =
+            baseline.as_ref().and_then(|baseline| baseline.state.as_ref()).map(State::network);
+        let (volumes, tally) = reading.read(bin, earlier)?;
+        let volumes = self.snapshots.apply(volumes)?;
+        // Finer classes change no load, so a baseline's state still holds for the same traffic.
+        let same =
+            baseline.filter(|baseline| baseline.volumes.fingerprint() == volumes.fingerprint());
+        let provenance =
+            provenance.map(|begun| reading.complete(begun, Some(&volumes), &tally)).transpose()?;
+        Ok(Traffic::new(volumes, tally, provenance, same.and_then(|baseline| baseline.state)))
+    }
+
+    fn attempt<T>(
+        &self,
+        source: Source,
+        Opened { path, content }: Opened,
+        job: impl Fn(&mut Traffic) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Attempt<T>> {
+        let Content { store, volumes, state } = match content {
+            Err(damaged @ StoreError::Damaged { .. }) => {
+                return Ok(Attempt::Refused(damaged.to_string(), None));
+            }
+            opened => opened?,
+        };
+        let attempt =
+            self.load(path, store.provenance(), volumes, state).and_then(|mut traffic| {
+                if let Some(reason) =
+                    staleness(source, store.provenance(), &traffic.volumes, &traffic.tally)?
+                {
+                    return Ok(Attempt::Refused(
+                        format!("{} is stale: {reason}", path.display()),
+                        None,
+                    ));
+                }
+                // A single network is tried by `analyse`, which spares a pass over the prefixes.
+                let several = if source.networks.len() > 1 { source.networks } else { &[] };
+                let split =
+                    match several.iter().try_for_each(|network| traffic.volumes.fit(network)) {
+                        Err(split) => split.to_string(),
+                        Ok(()) => match (job(&mut traffic), traffic.split.take()) {
+                            (_, Some(split)) => split,
+                            (result, None) => return result.map(Attempt::Done),
+                        },
+                    };
+                let reason = format!("{} is too coarse: {split}", path.display());
+                Ok(Attempt::Refused(reason, traffic.state.is_some().then(|| Box::new(traffic))))
+            });
+        store.damage().map_or(attempt, |damage| Ok(Attempt::Refused(damage.into(), None)))
+    }
+
+    fn load(
+        &self,
+        path: &Path,
+        provenance: &Provenance,
+        volumes: Option<Volumes>,
+        state: Option<State>,
+    ) -> anyhow::Result<Traffic> {
+        let name = path.display();
+        if let Some(of) = provenance.shard {
+            bail!(
+                "{name} is only shard {} of an ingest; put the shards together with `load merge`",
+                of.shard
+            );
+        }
+        let volumes = volumes.with_context(|| format!("{name} holds no flows"))?;
+        let timeline = volumes.timeline().clone();
+        let volumes = self.snapshots.apply(volumes).with_context(|| name.to_string())?;
+        let state = state.filter(|_| *volumes.timeline() == timeline);
+        let tally = tally_of(provenance, path)?;
+        Ok(Traffic::new(volumes, tally, Some(provenance.clone()), state))
+    }
+}
+
+pub fn tally_of(provenance: &Provenance, path: &Path) -> anyhow::Result<Tally> {
+    serde_json::from_str(&provenance.tally)
+        .with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// Why reading the flows now would not give the stored volumes. Files that are not here cannot be compared.
+fn staleness(
+    source: Source,
+    provenance: &Provenance,
+    volumes: &Volumes,
+    tally: &Tally,
+) -> anyhow::Result<Option<String>> {
+    if !source.flows.is_empty() && source.settings() != provenance.settings {
+        return Ok(Some("its flows were read with other settings".into()));
+    }
+    // Records that were left out, or that found no ingress, may have named any router or link.
+    let all = tally.repeats > 0 || volumes.ingresses().any(|(entry, _)| *entry == Entry::Unknown);
+    let network = source.sites();
+    if (all && sites::of_network(&network) != provenance.sites)
+        || sites::of_entries(&network, volumes) != provenance.entries
+    {
+        return Ok(Some("the routers or interfaces that its records name have changed".into()));
+    }
+    Ok(source.files().map(|files| provenance.difference(&files)).transpose()?.flatten())
+}

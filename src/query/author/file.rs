@@ -1,0 +1,43 @@
+//! A query file named on the command line.
+
+use std::path::{Path, PathBuf};
+
+use flowgauge_files::read_text;
+use flowgauge_lang::{FILE_BYTES, Program, Source, compile_with};
+
+#[derive(clap::Args)]
+pub struct QueryFile {
+    /// The query file
+    #[arg(value_name = "FILE")]
+    pub path: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub struct Settings {
+    /// Override a `const` (may be repeated)
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    pub values: Vec<(String, String)>,
+}
+
+impl QueryFile {
+    pub fn load(&self) -> anyhow::Result<Program> {
+        self.settings.load(&self.path)
+    }
+}
+
+impl Settings {
+    /// Reads and checks a query file and its imports.
+    pub fn load(&self, path: &Path) -> anyhow::Result<Program> {
+        let read = |path: &Path| read_text(path, FILE_BYTES as u64);
+        let main = Source { name: path.to_string_lossy().into_owned(), text: read(path)? };
+        let import = |name: &str| read(name.as_ref()).map_err(|error| error.to_string());
+        Ok(compile_with(main, &self.values, import)?)
+    }
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it like `SOURCES=100`")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

@@ -1,0 +1,172 @@
+//! `flowgauge query compile`: a query file to P4, a plan and a report.
+
+mod outcome;
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use flowgauge_codegen::Target;
+use flowgauge_collector::PlanFile;
+use flowgauge_families::Profile;
+use flowgauge_files::OutDir;
+use flowgauge_lang::Program;
+use flowgauge_packets::Reader;
+use flowgauge_tuner::{Compilation, Error, Goal, Progress, Resource};
+use flowgauge_units::{ByteSize, Decimal, parse_number};
+use indicatif::{HumanCount, ProgressStyle};
+use itertools::Itertools;
+
+use crate::console::{self, Rendered};
+use crate::{Status, query::author::QueryFile};
+
+const MAX_HEADROOM: f64 = 1024.0;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Compile queries into sketches and P4, tuned on a capture if one is given
+    #[command(after_help = "Examples:
+  flowgauge query compile ddos.fq --out ddos
+  flowgauge query compile ddos.fq --trace day.pcap --headroom 2x --out ddos
+  flowgauge query compile all.fq --trace day.pcap --target tofino --memory 2MiB --out all")]
+    Compile(Compile),
+}
+
+#[derive(clap::Args)]
+pub struct Compile {
+    #[command(flatten)]
+    file: QueryFile,
+    /// The folder for program.p4, plan.json and report.html
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+    /// Traffic to tune on: a pcap or pcapng file, or `-`. Several are read one after another
+    #[arg(long, value_name = "CAPTURE", num_args = 1..)]
+    trace: Vec<PathBuf>,
+    /// Without a trace: the packets, flows and hosts in a second of the traffic to size for
+    #[arg(long, default_value_t, conflicts_with = "trace")]
+    profile: Profile,
+    /// The switch: bmv2, tofino or tofino2
+    #[arg(long, default_value_t)]
+    target: Target,
+    /// The most memory that all queries together may take, counted as total_bytes: both banks and
+    /// the key logs
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<ByteSize>,
+    /// The most stages of a Tofino that they may take
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    stages: Option<u32>,
+    /// What the search spends least of
+    #[arg(
+        long,
+        visible_alias = "minimize",
+        value_enum,
+        default_value = "memory",
+        requires = "trace"
+    )]
+    minimise: Minimise,
+    /// Plan for this many times the traffic
+    #[arg(long, value_name = "FACTOR", default_value = "1x", value_parser = parse_headroom)]
+    headroom: f64,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Minimise {
+    Memory,
+    /// Stateful ALUs, and then memory
+    #[value(alias = "salus")]
+    Alus,
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<Status> {
+        let Self::Compile(compile) = self;
+        let (program, goal) = (compile.file.load()?, compile.goal()?);
+        let folder = OutDir::new(&compile.out)?;
+        folder.check(&["program.p4", "plan.json", "report.html"])?;
+        let compilation = match compile.plan(&program, goal) {
+            Ok(compilation) => compilation,
+            Err(Error::Misfit(misfit)) if misfit.is_size() => {
+                console::error(&outcome::no_room(&misfit, !compile.trace.is_empty()));
+                return Ok(Status::Violated);
+            }
+            Err(Error::Query(mistakes)) => return Err(Rendered(mistakes.to_string()).into()),
+            Err(other) => return Err(other.into()),
+        };
+        if let Some(shortfall) = outcome::shortfall(&compilation) {
+            console::error(&shortfall);
+            return Ok(Status::Violated);
+        }
+        let compilation = compile.write(&program, compilation, folder)?;
+        compilation
+            .verdicts()
+            .iter()
+            .flat_map(|verdict| verdict.warnings())
+            .for_each(console::warn);
+        console::print(outcome::summary(&compilation, &compile.out))?;
+        Ok(Status::Holds)
+    }
+}
+
+impl Compile {
+    fn goal(&self) -> anyhow::Result<Goal> {
+        let Compile { target, stages, headroom, .. } = *self;
+        ensure!(
+            stages.is_none() || target.limits().stages.is_some(),
+            "{target} has no stages: --stages needs --target tofino or tofino2"
+        );
+        let minimise = match self.minimise {
+            Minimise::Memory => Resource::Memory,
+            Minimise::Alus => Resource::StatefulAlus,
+        };
+        Ok(Goal { target, memory: self.memory.map(|size| size.0), stages, minimise, headroom })
+    }
+
+    fn plan(&self, program: &Program, goal: Goal) -> Result<Compilation, Error> {
+        if self.trace.is_empty() {
+            return flowgauge_tuner::from_bounds(program, self.profile, goal);
+        }
+        let mut capture = Reader::open(&self.trace)?;
+        let spinner = console::progress("reading", 0).with_style(ProgressStyle::default_spinner());
+        let tuned = flowgauge_tuner::tune(program, &mut capture, goal, &|progress| {
+            spinner.set_message(match progress {
+                Progress::Reading { packets } => format!("read {} packets", HumanCount(packets)),
+                Progress::Searching { query, designs } => {
+                    format!("{query}: tried {designs} designs")
+                }
+                Progress::Judging => "running the whole plan on every window".to_owned(),
+            });
+            spinner.tick();
+        });
+        spinner.finish_and_clear();
+        capture.summary().warnings().iter().for_each(console::warn);
+        tuned
+    }
+
+    /// Writes the folder, and gives the compilation as the target's printer left it.
+    fn write(
+        &self,
+        program: &Program,
+        mut compilation: Compilation,
+        mut folder: OutDir,
+    ) -> anyhow::Result<Compilation> {
+        let printed = self.target.compile(&compilation.plan.pipeline, self.stages)?;
+        (compilation.plan.pipeline, compilation.resources) = (printed.program, printed.resources);
+        for (name, text) in printed.files {
+            folder.write(name, text)?;
+        }
+        let (plan, stages) = (compilation.plan.clone(), compilation.resources.stages);
+        let mut file = PlanFile::new(program, plan, self.target.name(), stages);
+        file.resources.total_bytes = compilation.resources.total_bytes;
+        file.tuning = Some(compilation.json());
+        folder.write("plan.json", file.to_json())?;
+        let trace = self.trace.iter().map(|path| path.display()).join(", ");
+        folder.write("report.html", flowgauge_tuner::report(program, &compilation, &trace))?;
+        folder.commit()?;
+        Ok(compilation)
+    }
+}
+
+fn parse_headroom(text: &str) -> anyhow::Result<f64> {
+    let factor = parse_number(text.trim().trim_end_matches(['x', 'X', '×']), Decimal::default())?;
+    ensure!((1.0..=MAX_HEADROOM).contains(&factor), "headroom is from 1x to {MAX_HEADROOM}x");
+    Ok(factor)
+}

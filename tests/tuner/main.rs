@@ -1,0 +1,8 @@
+//! `query compile` and `gen trace`, run as users run them.
+
+#![cfg(feature = "query")]
+
+mod captures;
+mod compile;
+mod rig;
+mod tuning;
